@@ -1,0 +1,1 @@
+"""Multi-chain energy disaggregation for NILMTK."""
