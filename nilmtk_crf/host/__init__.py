@@ -1,0 +1,9 @@
+"""All that knows NILMTK's conventions: frames, parameters, saving and metrics."""
+
+from importlib.util import find_spec
+
+if find_spec("nilmtk") is None:
+    raise ImportError(
+        "NILMTK is not installed. Install it from https://github.com/nilmtk/nilmtk, or take the "
+        "build on PyPI with our extra: pip install '.[nilmtk]' in the nilmtk-mc folder."
+    )

@@ -1,0 +1,176 @@
+"""NILMTK's frames to arrays and back."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from datetime import tzinfo
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nilmtk_crf.recording import Recording, lengths_of
+
+ACTIVE, APPARENT, REACTIVE = ("power", "active"), ("power", "apparent"), ("power", "reactive")
+GAP_PERIODS = 1.5  # a longer step between readings is a gap
+PERIOD_TOLERANCE = 0.05
+
+
+@dataclass(frozen=True)
+class Readings:
+    """One frame's complete rows, in time order."""
+
+    times: np.ndarray  # (rows,) nanoseconds since 1970, UTC
+    values: np.ndarray  # (rows, columns) float32: mains, extra signals, then any appliances
+    building: int
+    timezone: tzinfo | None
+
+    def rows(self, which: slice | np.ndarray) -> "Readings":
+        return replace(self, times=self.times[which], values=self.values[which])
+
+
+def as_frames(frames: Any, what: str) -> list[pd.DataFrame]:
+    """The frames of a list, each checked to have timestamps."""
+    if isinstance(frames, pd.DataFrame | pd.Series):
+        raise ValueError(f"{what} must be a list of frames, one per building: wrap it in [ ].")
+    checked = [frame.to_frame() if isinstance(frame, pd.Series) else frame for frame in frames]
+    for frame in checked:
+        if not isinstance(frame, pd.DataFrame):
+            raise ValueError(f"{what} must be pandas frames, not {type(frame).__name__}.")
+        if len(frame) and not isinstance(frame.index, pd.DatetimeIndex):
+            raise ValueError(f"{what} need a DatetimeIndex, not {type(frame.index).__name__}.")
+        if len(frame) and frame.index.hasnans:
+            raise ValueError(f"{what} have a row without a timestamp.")
+    return checked
+
+
+def power_label(
+    frame: pd.DataFrame, what: str, prefer: Hashable = ACTIVE, besides: Sequence[Hashable] = ()
+) -> Hashable:
+    """The label of the column that holds watts. Labels in `besides` are other signals."""
+    labels = [label for label in frame.columns if label not in besides]
+    for label in (prefer, ACTIVE, APPARENT):
+        if labels.count(label) == 1:
+            return label
+    if len(labels) == 1 and _may_be_watts(labels[0]):
+        return labels[0]
+    raise ValueError(
+        f"Cannot find the power column of {what} among {list(frame.columns)}. It must be "
+        f"{ACTIVE} or {APPARENT}, and not an extra signal. API trains on one column only, so "
+        "list one type under the experiment's 'power' and the others in 'extra_signals'."
+    )
+
+
+def _may_be_watts(label: Hashable) -> bool:
+    return not isinstance(label, tuple) or (label[0] == "power" and label != REACTIVE)
+
+
+def timestamps(frame: pd.DataFrame) -> np.ndarray:
+    return frame.index.as_unit("ns").asi8 if len(frame) else np.empty(0, np.int64)
+
+
+def align(columns: Sequence[pd.Series], building: int) -> Readings:
+    """The timestamps at which every column has a finite reading. Repeated ones are averaged."""
+    times = np.unique(timestamps(columns[0])) if _is_untidy(columns[0]) else timestamps(columns[0])
+    values = np.empty((len(times), len(columns)), np.float32)
+    for position, column in enumerate(columns):
+        own_times, readings = _tidy(column)
+        if not np.array_equal(own_times, times):
+            readings = pd.Series(readings, own_times).reindex(times).to_numpy()
+        values[:, position] = readings
+    complete = np.isfinite(values).all(axis=1)
+    found = Readings(times, values, building, getattr(columns[0].index, "tz", None))
+    return found if complete.all() else found.rows(complete)
+
+
+def _is_untidy(column: pd.Series) -> bool:
+    return bool((np.diff(timestamps(column)) <= 0).any())
+
+
+def _tidy(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    try:
+        readings = column.to_numpy(np.float32, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"Column {column.name!r} holds something other than numbers.") from error
+    if not _is_untidy(column):
+        return timestamps(column), readings
+    means = pd.Series(readings).groupby(timestamps(column)).mean()
+    return means.index.to_numpy(), means.to_numpy()
+
+
+def steps_between(frame: pd.DataFrame) -> np.ndarray:
+    """Seconds from each timestamp to the next later one."""
+    steps = np.diff(np.sort(timestamps(frame), kind="stable"))
+    return steps[steps > 0] / 1e9
+
+
+def sample_period(steps: np.ndarray) -> float:
+    # Gaps only lengthen steps, so a low quantile finds the period, and one stray row does not.
+    return float(np.quantile(steps, 0.1, method="lower"))
+
+
+def check_period(frame: pd.DataFrame, period: float, expected_by: str) -> None:
+    """Refuse a frame that is plainly sampled at another period."""
+    steps = steps_between(frame)
+    if not len(steps):
+        return
+    own = sample_period(steps)
+    finer = own < period * (1 - PERIOD_TOLERANCE)
+    # A few rows far apart may be the right period with gaps between them.
+    regular = frame.index.freq is not None or np.count_nonzero(steps == own) >= 5
+    coarser = regular and steps.min() > period * (1 + PERIOD_TOLERANCE)
+    if finer or coarser:
+        raise ValueError(
+            f"The mains have a sample period of {own:g} s, but {expected_by} {period:g} s. "
+            "Resample them, or set the experiment's 'sample_rate'."
+        )
+
+
+def to_recording(
+    parts: Sequence[Readings], n_signals: int, period: float
+) -> tuple[Recording, np.ndarray]:
+    """The mains as gap-free runs, and the appliances' watts as (samples, appliances)."""
+    opens_run = [
+        np.diff(part.times, prepend=part.times[0] - 2 * round(period * 1e9))
+        > GAP_PERIODS * period * 1e9
+        for part in parts
+    ]
+    start_times = [part.times[opens] for part, opens in zip(parts, opens_run, strict=True)]
+    signals = np.concatenate([part.values[:, :n_signals] for part in parts])
+    watts = np.concatenate([part.values[:, n_signals:] for part in parts])
+    recording = Recording(
+        signals,
+        lengths_of(np.concatenate(opens_run)),
+        np.concatenate(start_times),
+        np.repeat([part.building for part in parts], [len(times) for times in start_times]),
+        period,
+        parts[0].timezone,
+    )
+    return recording, np.maximum(watts, 0, out=watts)
+
+
+def spread(values: np.ndarray, times: np.ndarray, frame: pd.DataFrame, fill: Any) -> np.ndarray:
+    """`values`, known at `times`, laid on the frame's rows. The other rows get `fill`."""
+    wanted = timestamps(frame)
+    if np.array_equal(wanted, times):
+        return values
+    source = pd.Index(times).get_indexer(wanted)
+    laid = np.full((len(wanted), *values.shape[1:]), fill, values.dtype)
+    laid[source >= 0] = values[source[source >= 0]]
+    return laid
+
+
+def appliance_index(appliances: Sequence[Hashable]) -> pd.Index:
+    """Names as one flat index: pandas would turn tuples into levels."""
+    return pd.Index(list(appliances), dtype=object, tupleize_cols=False)
+
+
+def to_frames(recording: Recording, watts: np.ndarray) -> list[pd.DataFrame]:
+    """One NILMTK-style frame of `watts` for each gap-free run."""
+    step = pd.Timedelta(seconds=recording.period)
+    columns = pd.MultiIndex.from_tuples([ACTIVE], names=["physical_quantity", "type"])
+    frames = []
+    for run, start in zip(recording.runs(), recording.start_times, strict=True):
+        first = pd.Timestamp(start, tz="UTC").tz_convert(recording.timezone)
+        index = pd.date_range(first, periods=run.stop - run.start, freq=step)
+        frames.append(pd.DataFrame(watts[run, None], index, columns, copy=True))
+    return frames

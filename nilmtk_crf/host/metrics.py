@@ -1,0 +1,108 @@
+"""Metrics that NILMTK lacks. Each takes the true and the predicted watts of one appliance."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+
+import nilmtk.api
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+Metric = Callable[[pd.Series, pd.Series], float]
+Bounds = Mapping[Hashable, Sequence[float]]
+
+# Table 1 of Ma et al. (2021), under the names that NILM Metadata gives those appliances.
+ON_WATTS: dict[Hashable, float] = {
+    "air conditioner": 1000,
+    "dish washer": 10,
+    "fridge": 50,
+    "fridge freezer": 50,
+    "kettle": 2000,
+    "microwave": 200,
+    "washer dryer": 20,
+    "washing machine": 20,
+}
+OTHER_ON_WATTS = 10.0  # what NILMTK's f1score uses for everything
+
+
+def on_threshold(appliance: Hashable, on_watts: Mapping[Hashable, float] | None = None) -> float:
+    """Watts from which an appliance is on. `("fridge", 2)` falls back on `"fridge"`."""
+    thresholds = {**ON_WATTS, **(on_watts or {})}
+    kind = appliance[0] if isinstance(appliance, tuple) and appliance else appliance
+    return thresholds.get(appliance, thresholds.get(kind, OTHER_ON_WATTS))
+
+
+def signal_aggregate_error(truth: ArrayLike, predicted: ArrayLike, threshold: float) -> float:
+    """The error in total energy, as a share of it. NaN if the appliance is never on."""
+    truth = np.asarray(truth)
+    total = truth.sum(dtype=np.float64)
+    if not (truth >= threshold).any() or total <= 0:
+        return np.nan
+    return float(abs(np.asarray(predicted).sum(dtype=np.float64) - total) / total)
+
+
+def on_f1(truth: ArrayLike, predicted: ArrayLike, threshold: float) -> float:
+    """F1 of being at or above the threshold. NaN if the appliance is never on."""
+    is_on, seems_on = np.asarray(truth) >= threshold, np.asarray(predicted) >= threshold
+    if not is_on.any():
+        return np.nan
+    return float(2 * (is_on & seems_on).sum() / (is_on.sum() + seems_on.sum()))
+
+
+def sae(truth: pd.Series, predicted: pd.Series) -> float:
+    # A kettle of 1,500 W is below its F1 threshold, yet its energy is worth scoring.
+    return signal_aggregate_error(truth, predicted, OTHER_ON_WATTS)
+
+
+def f1_metric(on_watts: Mapping[Hashable, float] | None = None) -> Metric:
+    """F1 with these thresholds, and the defaults for the other appliances."""
+    return lambda truth, predicted: on_f1(truth, predicted, on_threshold(truth.name, on_watts))
+
+
+def right_states(truth: pd.Series, predicted: pd.Series, states: Bounds | None) -> np.ndarray:
+    """Where both fall in the same state. An appliance without `states` is just on or off."""
+    if states and truth.name in states:
+        bounds = np.asarray(states[truth.name])
+        return np.searchsorted(bounds, truth) == np.searchsorted(bounds, predicted)
+    threshold = on_threshold(truth.name)
+    return (np.asarray(truth) >= threshold) == (np.asarray(predicted) >= threshold)
+
+
+def state_accuracy_metric(states: Bounds | None = None) -> Metric:
+    """The share of samples in the right state; `states` as in the CRF's parameter."""
+    return lambda truth, predicted: float(right_states(truth, predicted, states).mean())
+
+
+def total_accuracy(
+    truth: pd.DataFrame, predicted: pd.DataFrame, states: Bounds | None = None
+) -> float:
+    """TAcc of He et al. (2019): the share of samples at which every appliance's state is right."""
+    right = [right_states(truth[name], predicted[name], states) for name in truth.columns]
+    return float(np.all(right, axis=0).mean())
+
+
+def register_metric(name: str, metric: Metric) -> None:
+    """Let experiment dicts ask for `metric` by name. NILMTK's own names are refused."""
+    if hasattr(nilmtk.api, name) and name not in _registered:
+        raise ValueError(f"{name!r} already means something in NILMTK. Choose another name.")
+    setattr(nilmtk.api, name, metric)  # API looks metrics up among its module's globals
+    _registered.add(name)
+
+
+def register_f1(name: str, on_watts: Mapping[Hashable, float]) -> None:
+    """Add an F1 with other thresholds to the metrics that experiment dicts can name."""
+    register_metric(name, f1_metric(dict(on_watts)))
+
+
+def register_state_accuracy(name: str, states: Bounds) -> None:
+    """Add an accuracy over these states to the metrics that experiment dicts can name."""
+    register_metric(name, state_accuracy_metric(dict(states)))
+
+
+def register_defaults() -> None:
+    defaults = {"sae": sae, "f1": f1_metric(), "state_accuracy": state_accuracy_metric()}
+    for name, metric in defaults.items():
+        if not hasattr(nilmtk.api, name):
+            register_metric(name, metric)
+
+
+_registered: set[str] = set()

@@ -1,0 +1,141 @@
+"""Trees of plain values and arrays, as one checksummed file that appears whole or not at all.
+
+The file is a zip of `tree.json` and one `.npy` per array. The zip's comment is the SHA-256 of
+those members. Nothing in it is a pickle.
+"""
+
+import hashlib
+import io
+import json
+import os
+import time
+import uuid
+import zipfile
+import zlib
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+FORMAT_VERSION = 1
+MODEL_FILE = "nilmtk-mc-model.zip"
+ABANDONED_AFTER_SECONDS = 3600
+
+
+def write_tree(path: Path, tree: Any) -> None:
+    arrays: dict[str, bytes] = {}
+    document = {"format_version": FORMAT_VERSION, "tree": _encode(tree, arrays)}
+    members = {"tree.json": json.dumps(document, indent=1).encode(), **arrays}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}.draft")
+    try:
+        with draft.open("wb") as file:
+            with zipfile.ZipFile(file, "w") as archive:
+                for name, content in members.items():
+                    archive.writestr(zipfile.ZipInfo(name), content)
+                archive.comment = _checksum(members)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    _remove_abandoned_drafts(path)
+
+
+def _remove_abandoned_drafts(path: Path) -> None:
+    # A killed writer leaves its draft. A recent one may belong to a writer still at work.
+    for draft in path.parent.glob(f".{path.name}.{'[0-9a-f]' * 32}.draft"):
+        with suppress(OSError):
+            if time.time() - draft.stat().st_mtime > ABANDONED_AFTER_SECONDS:
+                draft.unlink()
+
+
+def read_tree(path: Path) -> Any:
+    content = path.read_bytes()
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            members = {name: archive.read(name) for name in archive.namelist()}
+            intact = archive.comment == _checksum(members)
+        document = json.loads(members["tree.json"])
+        version = int(document["format_version"])
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError) as error:
+        raise ValueError(f"{path} is cut off or damaged: {error}") from error
+    if version > FORMAT_VERSION:
+        raise ValueError(
+            f"{path} has format version {version}, and this release reads up to version "
+            f"{FORMAT_VERSION}. Upgrade nilmtk-mc."
+        )
+    if not intact:
+        raise ValueError(f"{path} is damaged or was edited: its checksum does not match.")
+    return _decode(document["tree"], members)
+
+
+def read_model(folder: str | os.PathLike) -> dict[str, Any]:
+    path = Path(folder).expanduser() / MODEL_FILE
+    if not path.is_file():
+        raise FileNotFoundError(f"There is no saved model in {folder}: {MODEL_FILE} is missing.")
+    return read_tree(path)
+
+
+def write_model(folder: str | os.PathLike, tree: dict[str, Any]) -> None:
+    write_tree(Path(folder).expanduser() / MODEL_FILE, tree)
+
+
+def check_writable(folder: str | os.PathLike) -> None:
+    """Refuse a folder that cannot be written, before time is spent on training."""
+    path = Path(folder).expanduser().absolute()
+    existing = next(parent for parent in (path, *path.parents) if parent.exists())
+    if not existing.is_dir():
+        raise NotADirectoryError(f"Cannot save to {folder}: {existing} is a file.")
+    if not os.access(existing, os.W_OK):
+        raise PermissionError(f"Cannot save to {folder}: {existing} is not writable.")
+
+
+def digest(tree: Any) -> str:
+    """A name for a tree that changes whenever its content does."""
+    arrays: dict[str, bytes] = {}
+    text = json.dumps(_encode(tree, arrays)).encode()
+    return _checksum({"tree.json": text, **arrays}).decode()
+
+
+def _checksum(members: Mapping[str, bytes]) -> bytes:
+    checksum = hashlib.sha256()
+    for name, content in members.items():
+        checksum.update(f"{name}:{len(content)}:".encode())
+        checksum.update(content)
+    return checksum.hexdigest().encode()
+
+
+def _encode(value: Any, arrays: dict[str, bytes]) -> Any:
+    # JSON has neither tuples nor keys other than strings, and appliance names need both.
+    if isinstance(value, np.ndarray):
+        name, buffer = f"{len(arrays)}.npy", io.BytesIO()
+        np.save(buffer, value, allow_pickle=False)
+        arrays[name] = buffer.getvalue()
+        return {"array": name}
+    if isinstance(value, Mapping):
+        return {"dict": [[_encode(k, arrays), _encode(v, arrays)] for k, v in value.items()]}
+    if isinstance(value, tuple):
+        return {"tuple": [_encode(item, arrays) for item in value]}
+    if isinstance(value, list):
+        return [_encode(item, arrays) for item in value]
+    if isinstance(value, np.generic):
+        return value.item()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    raise ValueError(f"Cannot save {value!r}: it is not a string, number, list, tuple or dict.")
+
+
+def _decode(value: Any, members: Mapping[str, bytes]) -> Any:
+    match value:
+        case {"array": name}:
+            return np.load(io.BytesIO(members[name]), allow_pickle=False)
+        case {"dict": pairs}:
+            return {_decode(k, members): _decode(v, members) for k, v in pairs}
+        case {"tuple": items}:
+            return tuple(_decode(item, members) for item in items)
+        case list():
+            return [_decode(item, members) for item in value]
+    return value

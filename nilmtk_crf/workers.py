@@ -1,0 +1,92 @@
+"""Independent jobs spread over cores, or over a cluster, through joblib."""
+
+import hashlib
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from joblib import Parallel, delayed, effective_n_jobs
+from tqdm.auto import tqdm
+
+Result = TypeVar("Result")
+
+_job = threading.local()
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Threads by default: our kernels, LightGBM and Keras all release the GIL."""
+
+    n_jobs: int | None = None  # None is all cores
+    verbose: bool = False
+
+    def map(
+        self, function: Callable[..., Result], jobs: Iterable[tuple], title: str | None = None
+    ) -> list[Result]:
+        """`function(*job)` for each job, in order. A `title` asks for a progress bar."""
+        jobs = list(jobs)
+        hidden = not (self.verbose and title)
+        with tqdm(total=len(jobs), desc=title, disable=hidden, leave=False) as bar:
+            results = []
+            for result in self._run(function, jobs):
+                results.append(result)
+                bar.update()
+        return results
+
+    def _run(self, function: Callable[..., Result], jobs: list[tuple]) -> Iterable[Result]:
+        n_jobs = -1 if self.n_jobs is None else self.n_jobs
+        # Inside a job the cores are taken already.
+        if len(jobs) < 2 or hasattr(_job, "batch") or effective_n_jobs(n_jobs) == 1:
+            yield from (function(*job) for job in jobs)
+            return
+        batch = _Batch()
+        try:
+            parallel = Parallel(n_jobs, prefer="threads", return_as="generator", batch_size=1)
+            yield from parallel(delayed(_run_job)(batch, function, *job) for job in jobs)
+        finally:
+            batch.stop()
+
+
+class _Batch:
+    """Lets the caller stop threads that are mid-job, which joblib cannot."""
+
+    def __init__(self) -> None:
+        self.stopped = False
+        self.running = 0
+        self.changed = threading.Condition()
+
+    def __reduce__(self) -> tuple:
+        return _Batch, ()  # jobs in other processes are stopped by their back end
+
+    def count(self, change: int) -> None:
+        with self.changed:
+            self.running += change
+            self.changed.notify_all()
+
+    def stop(self) -> None:
+        self.stopped = True
+        with self.changed:
+            self.changed.wait_for(lambda: self.running == 0)
+
+
+def _run_job(batch: _Batch, function: Callable[..., Result], *arguments: Any) -> Result:
+    _job.batch = batch
+    batch.count(+1)
+    try:
+        stop_if_abandoned()
+        return function(*arguments)
+    finally:
+        batch.count(-1)
+        del _job.batch
+
+
+def stop_if_abandoned() -> None:
+    """Called often by long jobs, so that Ctrl-C or another job's failure ends them promptly."""
+    if hasattr(_job, "batch") and _job.batch.stopped:
+        raise InterruptedError("The job was abandoned.")
+
+
+def derive_seed(seed: int, *key: Any) -> int:
+    """A seed for one job that depends on what the job is, not on when it runs."""
+    return int.from_bytes(hashlib.sha256(repr((int(seed), key)).encode()).digest()[:4]) >> 1
