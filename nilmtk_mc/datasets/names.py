@@ -1,0 +1,64 @@
+"""From the names that people give to columns to NILM Metadata's vocabulary."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import cache
+
+from nilm_metadata import get_appliance_types
+
+from nilmtk_mc.datasets.store import Measurement, Metadata
+
+MAINS = "mains"
+MAINS_SIGNALS: dict[str, Measurement] = {
+    "mains reactive": ("power", "reactive"),
+    "mains apparent": ("power", "apparent"),
+    "mains current": ("current", ""),
+    "mains voltage": ("voltage", ""),
+}
+# NILM Metadata has "dishwasher" too, but a search for "dish washer" does not find it.
+EVERYDAY_NAMES = {
+    "dishwasher": "dish washer",
+    "refrigerator": "fridge",
+    "washer": "washing machine",
+    "clotheswasher": "washing machine",
+    "dryer": "tumble dryer",
+    "clothesdryer": "tumble dryer",
+    "lights": "light",
+    "lighting": "light",
+    "tv": "television",
+}
+
+
+def squash(name: str) -> str:
+    """A name without its case and word separators."""
+    return re.sub(r"[\s_-]+", "", name).casefold()
+
+
+def type_and_instance(name: str) -> tuple[str, int | None]:
+    """("sockets", 2) for "Sockets_2"; the type is "unknown" outside NILM Metadata's list."""
+    stem, number = re.findall(r"(?s)^(.*?)([1-9]\d*)?$", squash(name))[0]
+    if stem not in _types():
+        return "unknown", None
+    return _types()[stem], int(number) if number else None
+
+
+def describe_appliances(names: Iterable[str]) -> dict[str, Metadata]:
+    """Give each name a type and an instance; a number in the name is kept as the instance."""
+    parsed = {name: type_and_instance(name) for name in names}
+    claims = Counter(parsed.values())
+    taken = {pair for pair in claims if pair[1] is not None}
+    described = {}
+    for name, (kind, instance) in parsed.items():
+        if instance is None:
+            instance = next(n for n in range(1, len(parsed) + 1) if (kind, n) not in taken)
+            taken.add((kind, instance))
+        elif claims[kind, instance] > 1:
+            raise ValueError(f"two columns are both {kind} {instance}; rename {name!r}")
+        described[name] = {"type": kind, "instance": instance, "original_name": name}
+    return described
+
+
+@cache
+def _types() -> dict[str, str]:
+    return {squash(name): name for name in get_appliance_types()} | EVERYDAY_NAMES

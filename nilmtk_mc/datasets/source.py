@@ -1,0 +1,66 @@
+"""Reading raw text files in chunks, with a progress bar."""
+
+import gzip
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import pandas as pd
+from tqdm import tqdm
+
+CELLS_AT_ONCE = 2_000_000
+
+
+def progress_bar(paths: Iterable[Path]) -> tqdm:
+    """A bar over the bytes of the files, shown in terminals and notebooks but not in logs."""
+    return tqdm(
+        total=sum(path.stat().st_size for path in paths),
+        desc="Reading",
+        unit="B",
+        unit_scale=True,
+        leave=False,
+        disable=not (sys.stderr.isatty() or "ipykernel" in sys.modules),
+    )
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put the name of the file before whatever turns out to be wrong with it."""
+    try:
+        yield
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not UTF-8 text; save it as CSV in UTF-8") from None
+    except (ValueError, EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise ValueError(f"{path}: {str(error).strip()}") from None
+
+
+def unzipped(path: Path, raw: IO[bytes]) -> Any:
+    return gzip.open(raw) if path.suffix.lower() == ".gz" else raw
+
+
+def read_chunks(path: Path, bar: tqdm, width: int, **options: Any) -> Iterator[pd.DataFrame]:
+    """`pandas.read_csv` in chunks that are of one size whatever the `width` of the table."""
+    rows = CELLS_AT_ONCE // width
+    with (
+        path.open("rb") as raw,
+        pd.read_csv(unzipped(path, raw), chunksize=rows, low_memory=False, **options) as chunks,
+    ):
+        done = 0
+        for chunk in chunks:
+            yield chunk
+            bar.update(raw.tell() - done)
+            done = raw.tell()
+
+
+def files_in(path: Path, pattern: str) -> list[Path]:
+    """The file itself, or the files below a folder that match, hidden ones aside."""
+    if not path.exists():
+        raise FileNotFoundError(f"{path} does not exist")
+    if path.is_file():
+        return [path]
+    return sorted(
+        file for file in path.rglob(pattern) if file.is_file() and not file.name.startswith(".")
+    )

@@ -1,0 +1,42 @@
+"""Output files that appear whole or not at all."""
+
+import glob
+import os
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+PathLike = str | os.PathLike[str]
+
+
+def check_output(path: PathLike, overwrite: bool, inputs: Iterable[PathLike] = ()) -> None:
+    """Refuse, before any work is done, an output that would destroy something."""
+    path = Path(path)
+    if not path.exists():
+        return
+    if path.is_dir():
+        raise IsADirectoryError(f"{path} is a folder; give the name of a file to write")
+    if any(Path(source).exists() and path.samefile(source) for source in inputs):
+        raise ValueError(f"{path} is an input; write the output to another file")
+    if not overwrite:
+        raise FileExistsError(f"{path} exists; to replace it, use --overwrite (overwrite=True)")
+
+
+@contextmanager
+def whole_file(path: PathLike) -> Iterator[Path]:
+    """Yield a scratch path, which takes the place of `path` if the block succeeds."""
+    path = Path(path).resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        scratch.touch()
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+    # A killed run had no chance to remove its own.
+    for leftover in path.parent.glob(f".{glob.escape(path.name)}.{'?' * 8}.partial"):
+        leftover.unlink(missing_ok=True)
