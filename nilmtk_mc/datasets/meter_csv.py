@@ -13,7 +13,6 @@ from nilmtk_mc.datasets.csv_layout import SCALES, Layout, read_layout
 from nilmtk_mc.datasets.frames import write_dataset
 from nilmtk_mc.datasets.names import MAINS
 from nilmtk_mc.datasets.source import naming, progress_bar, read_chunks
-from nilmtk_mc.datasets.store import SECOND
 from nilmtk_mc.files import PathLike, check_output
 
 LEAST_PEAK_WATTS = 50  # of any home, whereas few reach 50 kW
@@ -142,14 +141,10 @@ def _place_in_time(
     stamps: pd.DataFrame, timezone: str | None, date_order: str | None
 ) -> pd.DatetimeIndex:
     nanoseconds, offsets = timestamps.parse(stamps, date_order)
-    local = np.isnan(offsets)
-    if local.all():
-        clock = pd.DatetimeIndex(nanoseconds.view("M8[ns]"))
-        return zones.localize(clock, timezone) if timezone else clock
-    if local.any():
-        raise ValueError(f"line {stamps.index[local][0]} has no UTC offset, but other lines do")
-    offsets = offsets.astype(np.int64)
-    times = pd.DatetimeIndex((nanoseconds - offsets * SECOND).view("M8[ns]"), tz="UTC")
+    times = pd.DatetimeIndex(nanoseconds.view("M8[ns]"))
+    if offsets is None:
+        return zones.localize(times, timezone) if timezone else times
+    times = times.tz_localize("UTC")
     return times.tz_convert(timezone or zones.zone_with_offsets(times, offsets))
 
 

@@ -64,3 +64,13 @@ def files_in(path: Path, pattern: str) -> list[Path]:
     return sorted(
         file for file in path.rglob(pattern) if file.is_file() and not file.name.startswith(".")
     )
+
+
+def column_positions(path: Path, required: Iterable[str] = ()) -> dict[str, int]:
+    """Where each column of a CSV file is, by its name in lower case."""
+    with naming(path):
+        names = pd.read_csv(path, nrows=0, encoding="utf-8-sig").columns.str.strip().str.lower()
+    for name in required:
+        if name.lower() not in names:
+            raise ValueError(f"{path} has no column {name!r}")
+    return {name: position for position, name in enumerate(names)}

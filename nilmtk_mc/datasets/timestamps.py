@@ -45,8 +45,8 @@ def split(stamps: pd.Series) -> pd.DataFrame:
     return pd.DataFrame(halves, index=stamps.index)
 
 
-def parse(stamps: pd.DataFrame, date_order: str | None) -> tuple[np.ndarray, np.ndarray]:
-    """Clock readings in nanoseconds, and their UTC offsets in seconds (NaN where not given)."""
+def parse(stamps: pd.DataFrame, date_order: str | None) -> tuple[np.ndarray, np.ndarray | None]:
+    """UTC nanoseconds and the offsets as written, in seconds; or local clock time and None."""
     dates, clocks = (stamps[name].cat.remove_unused_categories() for name in ("date", "clock"))
     if len(dates) and _is_count(dates.iloc[0]) and (clocks == "").all():
         return _counted(dates)
@@ -54,7 +54,13 @@ def parse(stamps: pd.DataFrame, date_order: str | None) -> tuple[np.ndarray, np.
     seconds, offsets = _times_of_day(clocks)
     codes = clocks.cat.codes.to_numpy()
     since_midnight = np.round(seconds * 1e6).astype(np.int64) * 1000
-    return midnights[dates.cat.codes.to_numpy()] + since_midnight[codes], offsets[codes]
+    times = midnights[dates.cat.codes.to_numpy()] + since_midnight[codes]
+    if (local := np.isnan(offsets)).all():
+        return times, None
+    if local.any():
+        refuse(clocks, local, "has no UTC offset, but other times do")
+    offsets = offsets.astype(np.int64)[codes]
+    return times - offsets * SECOND, offsets
 
 
 def refuse(column: pd.Series, bad: np.ndarray, problem: str) -> NoReturn:
@@ -74,19 +80,20 @@ def _is_count(text: str) -> bool:
     return bool(re.fullmatch(r"(\d{9,19})([.,]\d+)?|[3-6]\d{4}([.,]\d+)?", text))
 
 
-def _counted(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+def _counted(column: pd.Series) -> tuple[np.ndarray, np.ndarray | None]:
     """Unix time in seconds or fractions of one, or a spreadsheet's day numbers."""
     texts = column.cat.categories.str.replace(",", ".")
     counts = pd.to_numeric(texts, errors="coerce").to_numpy(float)
     typical = np.nanmedian(counts)
     if typical < 1e5:
-        seconds, offset = np.round((counts - SPREADSHEET_DAY_OF_1970) * 86400), np.nan
+        seconds, offsets = np.round((counts - SPREADSHEET_DAY_OF_1970) * 86400), None
     else:
-        seconds, offset = counts / 1000 ** round(np.log10(typical / 1e9) / 3), 0.0
+        seconds = counts / 1000 ** round(np.log10(typical / 1e9) / 3)
+        offsets = np.zeros(len(column), np.int64)
     if (bad := ~((seconds > EARLIEST.timestamp()) & (seconds < LATEST.timestamp()))).any():
         refuse(column, bad, "is not a time between 1980 and 2100")
     times = np.round(seconds * 1e6).astype(np.int64) * (SECOND // 10**6)
-    return times[column.cat.codes.to_numpy()], np.full(len(column), offset)
+    return times[column.cat.codes.to_numpy()], offsets
 
 
 def _midnights(column: pd.Series, date_order: str | None) -> np.ndarray:
