@@ -10,71 +10,161 @@ The kernels release the GIL, so callers use all cores by running them in threads
 import numpy as np
 from numba import njit
 
+# Sums may be reordered, so that they vectorise. Infinities keep their meaning.
+kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
 
-@njit(cache=True, nogil=True)
+# The recursions hold numbers as far apart as exp(2 * the spread of the transitions).
+WIDEST_FLOAT32_SPREAD = 35
+LEAST_LOCKSTEP_WORK = 2000  # multiplications a step; below this, BLAS costs more than a loop
+
+
 def forward_backward(
     scores: np.ndarray, transitions: np.ndarray, lengths: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """State probabilities (samples, states), expected transition counts, and the summed log Z."""
-    n_states = scores.shape[1]
-    moves = np.exp(transitions - transitions.max())
-    marginals = np.empty_like(scores)
-    counts = np.zeros((n_states, n_states))
-    likelihoods = np.empty((lengths.max() if len(lengths) else 0, n_states))
-    beta, ahead = np.empty(n_states), np.empty(n_states)
-    log_z = (len(scores) - len(lengths)) * float(transitions.max())
+    top = float(transitions.max())
+    dtype = scores.dtype if top - transitions.min() <= WIDEST_FLOAT32_SPREAD else np.float64
+    moves = np.exp(transitions - top, dtype=np.float64).astype(dtype)
+    rows, totals = np.empty(scores.shape, dtype), np.empty(len(scores))
+    log_z = _subtract_peaks(scores, rows) + top * (len(scores) - np.count_nonzero(lengths))
+    np.exp(rows, out=rows)  # numpy's exp and log are vectorised, and numba's are not
+    in_lockstep = len(scores) * moves.size > LEAST_LOCKSTEP_WORK * lengths.max(initial=0)
+    pairs = (_sweep_in_lockstep if in_lockstep else _sweep_in_turn)(rows, moves, lengths, totals)
+    log_z += np.log(totals, out=totals).sum()
+    return rows.astype(scores.dtype, copy=False), pairs * moves, float(log_z)
+
+
+@kernel
+def _subtract_peaks(scores: np.ndarray, out: np.ndarray) -> float:
+    """Write each sample's scores less their maximum. Returns the summed maxima."""
+    total = 0.0
+    for t in range(len(scores)):
+        peak = scores[t, 0]
+        for j in range(scores.shape[1]):
+            peak = max(peak, scores[t, j])
+        for j in range(scores.shape[1]):
+            out[t, j] = scores[t, j] - peak
+        total += peak
+    return total
+
+
+# Both sweeps turn `rows` from likelihoods into state probabilities, write the forward pass's
+# scale factors to `totals`, and return the expected transition counts divided by `moves`.
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _sweep_in_turn(
+    rows: np.ndarray, moves: np.ndarray, lengths: np.ndarray, totals: np.ndarray
+) -> np.ndarray:
+    """One sequence after another, in float64: for few states, however long the sequences."""
+    n_states = len(moves)
+    pairs = np.zeros((n_states, n_states))
+    priors = np.empty((lengths.max() if len(lengths) else 0, n_states), rows.dtype)
+    row, ratios = np.empty(n_states), np.empty(n_states)
     start = 0
     for length in lengths:
-        alpha = marginals[start : start + length]
-        for t in range(length):
-            peak = scores[start + t].max()
+        for t in range(start, start + length):
             total = 0.0
             for j in range(n_states):
-                arriving = 0.0 if t else 1.0
-                for i in range(n_states if t else 0):
-                    arriving += alpha[t - 1, i] * moves[i, j]
-                likelihoods[t, j] = np.exp(scores[start + t, j] - peak)
-                ahead[j] = arriving * likelihoods[t, j]
-                total += ahead[j]
+                prior = 0.0 if t > start else 1.0
+                for i in range(n_states if t > start else 0):
+                    prior += rows[t - 1, i] * moves[i, j]
+                priors[t - start, j] = prior
+                row[j] = prior * rows[t, j]
+                total += row[j]
             for j in range(n_states):
-                alpha[t, j] = ahead[j] / total
-                likelihoods[t, j] /= total
-            log_z += peak + np.log(total)
-        beta[:] = 1
-        for t in range(length - 1, 0, -1):
+                rows[t, j] = row[j] / total
+            totals[t] = total
+        for t in range(start + length - 1, start, -1):
             for j in range(n_states):
-                ahead[j] = beta[j] * likelihoods[t, j]
-                alpha[t, j] *= beta[j]
+                ratios[j] = rows[t, j] / priors[t - start, j]
+            total = 0.0
             for i in range(n_states):
-                beta[i] = 0
+                pull = 0.0
                 for j in range(n_states):
-                    beta[i] += moves[i, j] * ahead[j]
-                    counts[i, j] += alpha[t - 1, i] * ahead[j]
-        for j in range(n_states):
-            alpha[0, j] *= beta[j]
+                    pull += moves[i, j] * ratios[j]
+                    pairs[i, j] += rows[t - 1, i] * ratios[j]
+                row[i] = pull * rows[t - 1, i]
+                total += row[i]
+            for i in range(n_states):
+                rows[t - 1, i] = row[i] / total  # 1, but rounding would add up over a long run
         start += length
-    return marginals, counts * moves, log_z
+    return pairs
 
 
-@njit(cache=True, nogil=True)
+@kernel
+def _sweep_in_lockstep(
+    rows: np.ndarray, moves: np.ndarray, lengths: np.ndarray, totals: np.ndarray
+) -> np.ndarray:
+    """All sequences together, so that a step is one matrix product: for many states."""
+    n_states, one = len(moves), rows.dtype.type(1)
+    # With the longest first, the sequences that reach step t are the first `widths[t]`.
+    ranked = np.argsort(-lengths, kind="mergesort")
+    starts = (np.cumsum(lengths) - lengths)[ranked]
+    widths = np.searchsorted(-lengths[ranked], -np.arange(lengths.max()))
+    offsets = np.cumsum(widths) - widths
+    forward, priors = np.empty_like(rows), np.empty_like(rows)  # both in order of step
+
+    priors[: widths[0]] = 1
+    for t, (here, width) in enumerate(zip(offsets, widths)):  # noqa: B905
+        if t:
+            before = offsets[t - 1]
+            np.dot(forward[before : before + width], moves, priors[here : here + width])
+        for rank in range(width):
+            sample, row = starts[rank] + t, here + rank
+            total = one - one
+            for j in range(n_states):
+                total += rows[sample, j] * priors[row, j]
+            scale = one / total
+            for j in range(n_states):
+                forward[row, j] = rows[sample, j] * priors[row, j] * scale
+            totals[sample] = total
+
+    pairs = np.zeros((n_states, n_states))
+    moves_back = moves.T.copy()
+    pulls = np.ones((widths[0], n_states), rows.dtype)
+    ratios = np.empty_like(pulls)
+    for t in range(len(widths) - 1, -1, -1):
+        here, width = offsets[t], widths[t]
+        for rank in range(width):
+            sample, row = starts[rank] + t, here + rank
+            total = one - one
+            for j in range(n_states):
+                total += forward[row, j] * pulls[rank, j]
+            scale = one / total
+            for j in range(n_states):
+                rows[sample, j] = forward[row, j] * pulls[rank, j] * scale
+            for j in range(n_states):
+                ratios[rank, j] = rows[sample, j] / priors[row, j]
+        if t:
+            before = offsets[t - 1]
+            pairs += forward[before : before + width].T @ ratios[:width]
+            np.dot(ratios[:width], moves_back, pulls[:width])
+    return pairs
+
+
+@kernel
 def viterbi(scores: np.ndarray, transitions: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """The best-scoring state of each sample, (samples,)."""
     n_states = scores.shape[1]
     path = np.empty(len(scores), np.int32)
-    came_from = np.empty((lengths.max() if len(lengths) else 0, n_states), np.int32)
-    best, previous = np.empty(n_states), np.empty(n_states)
+    came_from = np.zeros((lengths.max() if len(lengths) else 0, n_states), np.int32)
+    best, arriving = np.empty(n_states), np.empty(n_states)
     start = 0
-    for length in lengths:
+    for length in lengths[lengths > 0]:
         best[:] = scores[start]
         for t in range(1, length):
-            previous[:] = best
             for j in range(n_states):
-                source = 0
-                for i in range(1, n_states):
-                    if previous[i] + transitions[i, j] > previous[source] + transitions[source, j]:
-                        source = i
-                came_from[t, j] = source
-                best[j] = previous[source] + transitions[source, j] + scores[start + t, j]
+                arriving[j] = -np.inf
+            for i in range(n_states):
+                leaving = best[i]
+                for j in range(n_states):
+                    score = leaving + transitions[i, j]
+                    better = score > arriving[j]
+                    arriving[j] = score if better else arriving[j]
+                    came_from[t, j] = np.int32(i) if better else came_from[t, j]
+            for j in range(n_states):
+                best[j] = arriving[j] + scores[start + t, j]
         path[start + length - 1] = best.argmax()
         for t in range(length - 1, 0, -1):
             path[start + t - 1] = came_from[t, path[start + t]]
