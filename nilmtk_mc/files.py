@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import pandas as pd
+
 PathLike = str | os.PathLike[str]
 
 
@@ -40,3 +42,18 @@ def whole_file(path: PathLike) -> Iterator[Path]:
     # A killed run had no chance to remove its own.
     for leftover in path.parent.glob(f".{glob.escape(path.name)}.{'?' * 8}.partial"):
         leftover.unlink(missing_ok=True)
+
+
+def write_csv(table: pd.DataFrame, path: PathLike) -> None:
+    """Write the columns of a table, such that a spreadsheet takes no name for a formula."""
+    table = table.rename(columns=_as_text)
+    for position in range(table.shape[1]):
+        if table.dtypes.iloc[position] == "object":
+            table.isetitem(position, table.iloc[:, position].map(_as_text))
+    with whole_file(path) as scratch:
+        table.to_csv(scratch, index=False, float_format="%.9g")
+
+
+def _as_text(cell: object) -> object:
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if is_formula else cell

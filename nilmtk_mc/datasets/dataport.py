@@ -15,8 +15,9 @@ from tqdm import tqdm
 
 from nilmtk_mc.datasets import timestamps, zones
 from nilmtk_mc.datasets.descriptions import Descriptions
-from nilmtk_mc.datasets.source import column_positions, files_in, naming, progress_bar, read_chunks
+from nilmtk_mc.datasets.source import column_positions, files_in, read_chunks, reading_bar
 from nilmtk_mc.datasets.store import ACTIVE, SECOND, Metadata, Store, meter_device, new_store
+from nilmtk_mc.errors import about
 from nilmtk_mc.files import PathLike, check_output
 
 TIME_COLUMNS = ("localminute", "local_15min")
@@ -89,7 +90,7 @@ def _places(input: Path) -> dict[int, Metadata]:
     path = next(filter(_is_metadata, sorted(folder.glob("*.csv"))), None)
     if path is None:
         return {}
-    with naming(path):
+    with about(path):
         table = pd.read_csv(path, encoding="ISO-8859-1", dtype=str)
     table = table.reindex(columns=["dataid", "city", "state"]).fillna("").astype(str)
     return {
@@ -105,9 +106,9 @@ def _deal_out(
     """Returns where in `scratch` the rows of each home are."""
     homes: dict[int, array] = defaultdict(lambda: array("q"))
     periods: dict[str, Path] = {}
-    with progress_bar(exports) as bar:
+    with reading_bar(exports) as bar:
         for path in exports:
-            with naming(path):
+            with about(path):
                 for dataid, period, rows in _read_export(path, dataids, bar):
                     periods.setdefault(period, path)
                     homes[dataid].append(scratch.tell())

@@ -12,7 +12,8 @@ from nilmtk_mc.datasets import readings, timestamps, zones
 from nilmtk_mc.datasets.csv_layout import SCALES, Layout, read_layout
 from nilmtk_mc.datasets.frames import write_dataset
 from nilmtk_mc.datasets.names import MAINS
-from nilmtk_mc.datasets.source import naming, progress_bar, read_chunks
+from nilmtk_mc.datasets.source import read_chunks, reading_bar
+from nilmtk_mc.errors import about
 from nilmtk_mc.files import PathLike, check_output
 
 LEAST_PEAK_WATTS = 50  # of any home, whereas few reach 50 kW
@@ -62,13 +63,13 @@ def read_meter_csv(
         if value is not None and value not in allowed:
             raise ValueError(f"{option} must be {' or '.join(map(repr, allowed))}, not {value!r}")
     path, timezone = Path(path), timezone and zones.checked_zone(timezone)
-    with naming(path):
+    with about(path):
         layout = read_layout(path, mains)
         stamps, frame = _read_rows(path, layout, unit, decimal)
         if frame[MAINS].count() < 2:
             raise ValueError("at least two mains readings are needed")
-        if unit is None and not any(c.scale for c in layout.columns if c.name == MAINS):
-            _check_watts(frame[MAINS])
+        if unit is None:
+            _check_watts(layout, frame[MAINS])
         frame.index = _place_in_time(stamps, timezone, date_order)
         return _merge_repeats(frame, stamps.index, average_repeats)
 
@@ -77,10 +78,7 @@ def _read_rows(
     path: Path, layout: Layout, unit: str | None, decimal: str | None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The dates and clocks, still as text, and the readings; both are indexed by line."""
-    columns = [column for column in layout.columns if column.scale != 0]
-    if not any(column.name == MAINS for column in columns):
-        raise ValueError("the mains column holds energy (Wh or kWh); give power in W or kW")
-    stamps, tables = [], []
+    columns, stamps, tables = layout.columns, [], []
     for chunk in _chunks(path, layout):
         stamp = timestamps.split(chunk[layout.time[0]])
         if len(layout.time) == 2:
@@ -106,7 +104,7 @@ def _chunks(path: Path, layout: Layout) -> Iterator[pd.DataFrame]:
     """Rows of text, without comments, totals and repeats of the header."""
     # One column to spare shows rows that an unquoted decimal comma has shifted.
     width = len(layout.header) + 1
-    with progress_bar([path]) as bar:
+    with reading_bar([path]) as bar:
         for chunk in read_chunks(
             path,
             bar,
@@ -132,8 +130,14 @@ def _chunks(path: Path, layout: Layout) -> Iterator[pd.DataFrame]:
             yield chunk
 
 
-def _check_watts(mains: pd.Series) -> None:
-    if 0 < (peak := mains.abs().max()) < LEAST_PEAK_WATTS:
+def _check_watts(layout: Layout, mains: pd.Series) -> None:
+    """Columns without a unit are taken as watts, unless the file suggests otherwise."""
+    unmarked = [column.name for column in layout.columns if column.scale is None]
+    if unmarked and any(column.scale == SCALES["kw"] for column in layout.columns):
+        raise ValueError(
+            f"{unmarked[0]!r} has no unit, and other columns are kW; use --unit kW or W"
+        )
+    if MAINS in unmarked and 0 < (peak := mains.abs().max()) < LEAST_PEAK_WATTS:
         raise ValueError(f"mains peaks at {peak:g}, which looks like kW; use --unit kW or W")
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cache
 
 from nilm_metadata import get_appliance_types
@@ -35,12 +35,43 @@ def squash(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name).casefold()
 
 
+def label(name: Hashable) -> str:
+    """An appliance's name as text: "sockets 2" for NILMTK's ("sockets", 2)."""
+    return " ".join(map(str, name)) if isinstance(name, tuple) else str(name)
+
+
 def type_and_instance(name: str) -> tuple[str, int | None]:
     """("sockets", 2) for "Sockets_2"; the type is "unknown" outside NILM Metadata's list."""
     stem, number = re.findall(r"(?s)^(.*?)([1-9]\d*)?$", squash(name))[0]
     if stem not in _types():
         return "unknown", None
     return _types()[stem], int(number) if number else None
+
+
+def usual_name(name: Hashable) -> str:
+    """Such as "dish washer" for "Dishwasher_1"; a name that is no known type stays as it is."""
+    kind, instance = type_and_instance(label(name))
+    if kind == "unknown":
+        return label(name)
+    return kind if instance in (None, 1) else f"{kind} {instance}"
+
+
+def find_column(columns: Sequence[str], name: str) -> str:
+    """The column that a name refers to, however either is spelled."""
+    kind, instance = type_and_instance(name)
+    for column, appliance in describe_appliances(columns).items():
+        same = kind != "unknown" and (kind, instance or 1) == (
+            appliance["type"],
+            appliance["instance"],
+        )
+        if column == name or (name not in columns and (same or squash(column) == squash(name))):
+            return column
+    raise no_appliance(name, columns)
+
+
+def no_appliance(name: str, known: Iterable[str]) -> ValueError:
+    listed = ", ".join(map(repr, known)) or "none"
+    return ValueError(f"there is no appliance {name!r}; the appliances are {listed}")
 
 
 def describe_appliances(names: Iterable[str]) -> dict[str, Metadata]:

@@ -8,8 +8,9 @@ import numpy as np
 from tqdm import tqdm
 
 from nilmtk_mc.datasets.descriptions import Descriptions, restrict
-from nilmtk_mc.datasets.source import naming, progress_bar, read_chunks
+from nilmtk_mc.datasets.source import read_chunks, reading_bar
 from nilmtk_mc.datasets.store import Measurement, Metadata, Store, new_store
+from nilmtk_mc.errors import about
 from nilmtk_mc.files import PathLike, check_output
 
 
@@ -32,10 +33,10 @@ def convert_described(
 ) -> None:
     paths = [file.path for _, files in buildings for file in files]
     check_output(output, overwrite, paths)
-    with new_store(output, descriptions.dataset["timezone"]) as store, progress_bar(paths) as bar:
+    with new_store(output, descriptions.dataset["timezone"]) as store, reading_bar(paths) as bar:
         for building, files in buildings:
             for file in files:
-                with naming(file.path):
+                with about(file.path):
                     _copy(file, building["instance"], store, bar)
             if present := store.meters(building["instance"]):
                 store.describe_building(restrict(building, present))

@@ -1,40 +1,22 @@
 """Reading raw text files in chunks, with a progress bar."""
 
 import gzip
-import sys
-import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
 from tqdm import tqdm
 
+from nilmtk_mc.errors import about
+from nilmtk_mc.progress import progress_bar
+
 CELLS_AT_ONCE = 2_000_000
 
 
-def progress_bar(paths: Iterable[Path]) -> tqdm:
-    """A bar over the bytes of the files, shown in terminals and notebooks but not in logs."""
-    return tqdm(
-        total=sum(path.stat().st_size for path in paths),
-        desc="Reading",
-        unit="B",
-        unit_scale=True,
-        leave=False,
-        disable=not (sys.stderr.isatty() or "ipykernel" in sys.modules),
-    )
-
-
-@contextmanager
-def naming(path: Path) -> Iterator[None]:
-    """Put the name of the file before whatever turns out to be wrong with it."""
-    try:
-        yield
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text; save it as CSV in UTF-8") from None
-    except (ValueError, EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise ValueError(f"{path}: {str(error).strip()}") from None
+def reading_bar(paths: Iterable[Path]) -> tqdm:
+    total = sum(path.stat().st_size for path in paths)
+    return progress_bar(total=total, desc="Reading", unit="B", unit_scale=True)
 
 
 def unzipped(path: Path, raw: IO[bytes]) -> Any:
@@ -68,7 +50,7 @@ def files_in(path: Path, pattern: str) -> list[Path]:
 
 def column_positions(path: Path, required: Iterable[str] = ()) -> dict[str, int]:
     """Where each column of a CSV file is, by its name in lower case."""
-    with naming(path):
+    with about(path):
         names = pd.read_csv(path, nrows=0, encoding="utf-8-sig").columns.str.strip().str.lower()
     for name in required:
         if name.lower() not in names:

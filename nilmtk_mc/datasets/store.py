@@ -18,6 +18,8 @@ Metadata = dict[str, Any]
 ACTIVE: Measurement = ("power", "active")
 SECOND = 10**9
 ROWS_AT_ONCE = 1_000_000
+# Every open table keeps buffers, and a file has hundreds of tables.
+SMALL_CACHES = {"node_cache_slots": 4, "io_buffer_size": 2**19}
 
 
 class Store:
@@ -48,11 +50,14 @@ class Store:
         if not (times[1:] > times[:-1]).all():
             times, first = np.unique(times, return_index=True)
             values = values[first]
+        latest = self._latest.get((building, meter), -1)
+        if len(times) and times[0] == latest:
+            times, values = times[1:], values[1:]
         if not len(times):
             return
-        if (building, meter) in self._latest and times[0] <= self._latest[building, meter]:
+        if times[0] < latest:
             self._unsorted.add((building, meter))
-        self._latest[building, meter] = times[-1]
+        self._latest[building, meter] = max(latest, times[-1])
 
         index = pd.DatetimeIndex(times.view("M8[ns]"), tz="UTC").tz_convert(self._timezone)
         columns = pd.MultiIndex.from_tuples(measurements, names=["physical_quantity", "type"])
@@ -78,6 +83,9 @@ class Store:
             meters[meter] = {**description, "data_location": _location(building, meter)}
         node = self._hdf.get_node(f"/building{building}")
         node._v_attrs.metadata = {**metadata, "elec_meters": meters}
+        # HDF5 holds on to a little memory for each table until its file is closed.
+        self._hdf.close()
+        self._hdf.open("a", **SMALL_CACHES)
 
     def describe_dataset(self, metadata: Metadata, devices: Mapping[str, Metadata]) -> None:
         if not self._latest:
@@ -102,7 +110,7 @@ def new_store(path: PathLike, timezone: str) -> Iterator[Store]:
         # NILMTK's format keeps its metadata pickled; there is nothing a user could do about it.
         warnings.filterwarnings("ignore", ".*pickle", module="tables")
         try:
-            with pd.HDFStore(scratch, "w", complevel=5, complib="blosc") as hdf:
+            with pd.HDFStore(scratch, "w", complevel=5, complib="blosc:lz4", **SMALL_CACHES) as hdf:
                 yield Store(hdf, timezone)
             _read_back(scratch)
         except tables.HDF5ExtError as error:
@@ -140,7 +148,10 @@ def _location(building: int, meter: int) -> str:
 
 def _read_back(path: Path) -> None:
     """PyTables ignores write errors while it flushes and closes; reading brings them out."""
-    with tables.open_file(path) as file:
+    with tables.open_file(path, **SMALL_CACHES) as file:
+        for group in [file.root, *file.root]:
+            if "metadata" not in group._v_attrs:
+                raise tables.HDF5ExtError(f"{group} has lost its metadata")
         for table in file.walk_nodes("/", "Table"):
             for start in range(0, table.nrows, ROWS_AT_ONCE):
                 table.read(start, start + ROWS_AT_ONCE)

@@ -107,6 +107,9 @@ def _midnights(column: pd.Series, date_order: str | None) -> np.ndarray:
             texts[spelled], format="mixed", dayfirst=True, errors="coerce"
         )
 
+    day_numbers = texts[texts.str.fullmatch(r"\d{5}")].astype(int)
+    dates[day_numbers.index] = pd.to_datetime(day_numbers - SPREADSHEET_DAY_OF_1970, unit="D")
+
     iso = fields[0].str.len() == 4
     dates[iso] = _in_order(fields[iso], "ymd")
     if (others := numeric & ~iso).any():

@@ -1,0 +1,174 @@
+"""Finding buildings, meters and readings in a NILMTK file, with errors that say what it has."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
+import tables
+from nilmtk import DataSet, ElecMeter, HDFDataStore, MeterGroup, TimeFrame
+
+from nilmtk_crf.host.quiet import quiet
+from nilmtk_mc.datasets.names import label, no_appliance, squash, type_and_instance, usual_name
+from nilmtk_mc.files import PathLike
+
+Meter: TypeAlias = ElecMeter | MeterGroup
+
+
+@contextmanager
+def open_dataset(path: PathLike) -> Iterator[DataSet]:
+    if not Path(path).is_file():
+        raise FileNotFoundError(f"there is no file {path}")
+    with ExitStack() as opened:
+        try:
+            with quiet():
+                store = opened.enter_context(closing(HDFDataStore(str(path))))
+                dataset = DataSet().import_metadata(store)
+        except (tables.HDF5ExtError, AttributeError):
+            problem = "is cut off or not a NILMTK file; make one with nilmtk-mc convert"
+            raise ValueError(f"{path} {problem}") from None
+        if "timezone" not in dataset.metadata:
+            raise ValueError(f"{path} names no time zone in its metadata")
+        yield dataset
+
+
+def find_building(dataset: DataSet, number: Any) -> MeterGroup:
+    if number not in dataset.buildings:
+        raise ValueError(
+            f"there is no building {number!r}; the file has {building_titles(dataset)}"
+        )
+    return dataset.buildings[number].elec
+
+
+def building_titles(dataset: DataSet) -> str:
+    return ", ".join(building_title(dataset, number) for number in sorted(dataset.buildings))
+
+
+def building_title(dataset: DataSet, number: int) -> str:
+    """The number, and the data set's own name for the building where that differs."""
+    original = str(dataset.buildings[number].metadata.get("original_name", number))
+    same = original.lower().removeprefix("house").lstrip("_") == str(number)
+    return str(number) if same else f"{number} ({original})"
+
+
+def find_mains(elec: MeterGroup) -> Meter:
+    if (mains := elec.mains()) is None:
+        raise ValueError("there is no mains meter")
+    return mains
+
+
+def find_meter(elec: MeterGroup, name: Hashable) -> Meter:
+    """The meter of an appliance, by its type, its name in the raw data, or a synonym.
+
+    NILMTK's own lookup takes synonyms as equals, and so fails on a fridge beside a freezer.
+    """
+    text = label(name)
+    kind, instance = type_and_instance(text)
+    instance = instance or 1
+    tests = [
+        lambda item: _label(item.metadata) == text,
+        lambda item: kind != "unknown" and usual_name(item.identifier) == usual_name(text),
+        lambda item: squash(label(tuple(item.identifier))) == squash(text),
+        lambda item: squash(str(item.metadata.get("original_name"))) == squash(text),
+        # NILMTK's description of AMPds says only here what most circuits are.
+        lambda item: (
+            item.identifier.type == "unknown" != kind
+            and type_and_instance(item.metadata.get("description", ""))[0] == kind
+            and instance == 1
+        ),
+        lambda item: (
+            item.identifier.instance == instance
+            and kind in item.appliance_types.get(item.identifier.type, {}).get("synonyms", ())
+        ),
+    ]
+    for test in tests:
+        meters = [meter for meter in elec.meters if any(map(test, meter.appliances))]
+        if len(meters) == 1:
+            return meters[0]
+        if meters:
+            options = [_label(a.metadata) for m in meters for a in m.appliances if test(a)]
+            raise ValueError(f"{text!r} could be {' or '.join(map(repr, options))}")
+    raise no_appliance(text, appliance_names(elec))
+
+
+def find_meters(elec: MeterGroup, names: Iterable[str]) -> dict[str, Meter]:
+    meters: dict[str, Meter] = {}
+    for name in names:
+        meter = find_meter(elec, name)
+        if twin := next((other for other in meters if meters[other] is meter), None):
+            raise ValueError(f"{twin!r} and {name!r} are the same meter")
+        meters[name] = meter
+    return meters
+
+
+def appliance_names(elec: MeterGroup) -> list[str]:
+    """One name for each sub-meter."""
+    names = []
+    for meter in elec.meters:
+        if meter.appliances and not any(part.is_site_meter() for part in parts(meter)):
+            items = [item.metadata for item in meter.appliances]
+            names.append(_label(max(items, key=lambda item: bool(item.get("dominant_appliance")))))
+    return names
+
+
+def parts(meter: Meter) -> list[ElecMeter]:
+    """The single meters whose readings add up to this one's."""
+    return meter.meters if isinstance(meter, MeterGroup) else [meter]
+
+
+def power_types(meter: Meter) -> set[str]:
+    return set.intersection(*(set(part.available_ac_types("power")) for part in parts(meter)))
+
+
+def window(start: Any, end: Any, timezone: str | None) -> TimeFrame:
+    """From `start` up to `end`, which are local times or None."""
+    first, last = _local_time(start, timezone), _local_time(end, timezone)
+    if first and last and first >= last:
+        raise ValueError(f"the window starts at {start}, which is not before its end, {end}")
+    return TimeFrame(first, last)
+
+
+def readings_within(meter: ElecMeter, span: TimeFrame, what: str) -> TimeFrame:
+    """From the first to the last reading in a span; an empty span is an error."""
+    hdf = meter.store.store
+    with quiet():
+        if meter.key not in hdf:
+            raise ValueError(f"{what} is described in the file but has no readings")
+        rows = hdf.select_as_coordinates(meter.key, span.query_terms("span"))
+
+        def time_of(row: int) -> pd.Timestamp:
+            return hdf.select(meter.key, start=row, stop=row + 1).index[0]
+
+        if len(rows) < 2:
+            raise empty_window(what, span, time_of(0), time_of(hdf.get_storer(meter.key).nrows - 1))
+        return TimeFrame(time_of(rows[0]), time_of(rows[-1]))
+
+
+def empty_window(what: str, span: TimeFrame, first: pd.Timestamp, last: pd.Timestamp) -> ValueError:
+    start, end = (f"{t:%Y-%m-%d %H:%M}" if t else None for t in (span.start, span.end))
+    return ValueError(
+        f"{what} has no readings from {start or 'the start'} to {end or 'the end'}; "
+        f"it runs from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M}"
+    )
+
+
+def _local_time(value: Any, timezone: str | None) -> pd.Timestamp | None:
+    if value is None:
+        return None
+    try:
+        time = pd.to_datetime(str(value), format="ISO8601")
+    except ValueError:
+        time = pd.NaT
+    if time is pd.NaT:
+        raise ValueError(f"{value!r} is not a time such as 2024-01-31 or 2024-01-31 18:00")
+    if time.tz is not None:
+        return time.tz_convert(timezone)
+    return time.tz_localize(timezone, ambiguous=True, nonexistent="shift_forward")
+
+
+def _label(appliance: dict[str, Any]) -> str:
+    kind, instance = appliance["type"], appliance["instance"]
+    if kind == "unknown" and "original_name" in appliance:
+        return str(appliance["original_name"])
+    return kind if instance == 1 else f"{kind} {instance}"
