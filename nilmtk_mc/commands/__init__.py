@@ -1,0 +1,1 @@
+"""What each `nilmtk-mc` command does. Its arguments are declared in nilmtk_mc_cli.py."""

@@ -1,0 +1,57 @@
+"""nilmtk-mc demo"""
+
+from itertools import count
+from pathlib import Path
+
+from nilmtk_mc.commands import run
+from nilmtk_mc.datasets import simulate_house, write_dataset
+from nilmtk_mc.files import check_output, whole_file
+from nilmtk_mc.plots import prediction_figure
+
+DAYS = 21
+DATA, EXPERIMENT, PLOT = "house.h5", "simulated-house.yaml", "predictions.png"
+EXPERIMENT_TEXT = f"""\
+sample_rate: 60
+appliances: [fridge, dish washer, washing machine, kettle, microwave]
+methods:
+  CO: {{}}
+  FHMM: {{}}
+  CRF: {{}}
+  MCNILM: {{max_length: 2}}
+train:
+  datasets:
+    simulated:
+      path: {DATA}
+      buildings:
+        1: {{start_time: 2024-01-01, end_time: 2024-01-15}}
+test:
+  datasets:
+    simulated:
+      path: {DATA}
+      buildings:
+        1: {{start_time: 2024-01-15, end_time: 2024-01-22}}
+  metrics: [mae, f1, sae]
+"""
+
+
+def main(output: Path | None, overwrite: bool) -> None:
+    output = output or _unused_folder()
+    for name in (DATA, EXPERIMENT, PLOT, run.METRICS, run.REPORT):
+        check_output(output / name, overwrite)
+    print(f"A simulated house: training on two weeks, testing on the third, in {output}\n")
+    write_dataset(simulate_house(DAYS), output / DATA, overwrite=overwrite)
+    with whole_file(output / EXPERIMENT) as scratch:
+        scratch.write_text(EXPERIMENT_TEXT)
+
+    finished = run.main(output / EXPERIMENT, output, overwrite)
+    figure = prediction_figure(finished.gt_overall, finished.pred_overall, finished.appliances)
+    figure.suptitle("A simulated house: measured (grey) and predicted power")
+    with whole_file(output / PLOT) as scratch:
+        figure.savefig(scratch, format="png", dpi=120)
+    print(f"Wrote {output / PLOT}")
+    print(f"To try other methods, edit {output / EXPERIMENT} and give it to nilmtk-mc run")
+
+
+def _unused_folder() -> Path:
+    names = (Path("nilmtk-mc-demo" + (f"-{number}" if number > 1 else "")) for number in count(1))
+    return next(folder for folder in names if not folder.exists())

@@ -1,0 +1,46 @@
+"""nilmtk-mc disaggregate"""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import nilmtk_mc
+from nilmtk_crf.host.frames import power_label
+from nilmtk_crf.host.saving import MODEL_FILE, check_writable
+from nilmtk_mc.datasets.homes import Request, read_homes
+from nilmtk_mc.datasets.names import label
+from nilmtk_mc.files import check_output, write_csv
+
+
+def main(
+    folder: Path,
+    data: Path,
+    output: Path,
+    building: int | None,
+    start: str | None,
+    end: str | None,
+    overwrite: bool,
+    **csv_options: Any,
+) -> None:
+    totals = output.with_name(f"{output.stem}-kwh.csv")
+    check_writable(output.parent)
+    for path in (output, totals):
+        check_output(path, overwrite, [data, folder / MODEL_FILE])
+    model = nilmtk_mc.load_model(folder)
+    request = Request((), start, end, model.sample_period_)
+    [home] = read_homes(data, None if building is None else [building], request, csv_options)
+
+    mains = home.mains[power_label(home.mains, "the mains")].rename("mains")
+    [watts] = model.disaggregate_chunk([home.mains])
+    watts = pd.concat([mains, watts.set_axis(map(label, watts.columns), axis=1)], axis=1)
+    write_csv(watts.astype(float).round(1).reset_index(names="timestamp"), output)
+
+    energy = model.energy([home.mains])
+    names = [*map(label, energy.index), "mains"]
+    kwh = [*energy, mains.astype(float).sum() * model.sample_period_ / 3.6e6]
+    table = pd.DataFrame({"appliance": names, "kWh": kwh}).round(3)
+    write_csv(table, totals)
+    print(f"{mains.index[0]:%Y-%m-%d %H:%M} to {mains.index[-1]:%Y-%m-%d %H:%M}")
+    print(table.set_index("appliance").rename_axis(None).to_string())
+    print(f"\nWrote {output} and {totals}")

@@ -1,0 +1,53 @@
+"""nilmtk-mc train"""
+
+from pathlib import Path
+from typing import Any
+
+from nilmtk_crf.host.base import ArrayDisaggregator
+from nilmtk_crf.host.saving import MODEL_FILE, check_writable
+from nilmtk_mc.datasets.homes import Request, read_homes
+from nilmtk_mc.errors import about
+from nilmtk_mc.experiment.methods import build_model
+from nilmtk_mc.experiment.yaml_file import parse_yaml
+from nilmtk_mc.files import check_output
+from nilmtk_mc.progress import is_watched
+
+
+def main(
+    data: Path,
+    folder: Path,
+    model: str,
+    settings: list[str],
+    appliances: list[str] | None,
+    buildings: list[int] | None,
+    start: str | None,
+    end: str | None,
+    period: int | None,
+    overwrite: bool,
+    **csv_options: Any,
+) -> None:
+    if period is not None and period < 1:
+        raise ValueError(f"--period must be at least 1 second, not {period}")
+    check_writable(folder)
+    check_output(folder / MODEL_FILE, overwrite)
+    disaggregator = build_model(model, {"verbose": is_watched(), **dict(map(_setting, settings))})
+    if not isinstance(disaggregator, ArrayDisaggregator):
+        raise ValueError(f"{model} cannot be saved; use --model mcnilm --set sub_model={model}")
+
+    homes = read_homes(data, buildings, Request(appliances, start, end, period), csv_options)
+    if not homes[0].appliances:
+        raise ValueError(f"{data} has no appliance to learn that is metered in every building")
+    disaggregator.partial_fit(
+        [home.mains for home in homes],
+        [(name, [home.appliances[name] for home in homes]) for name in homes[0].appliances],
+    )
+    disaggregator.save_model(folder)
+    print(f"{disaggregator!r}\n\nSaved in {folder}")
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise ValueError(f"--set takes NAME=VALUE, not {text!r}")
+    with about(f"--set {name}"):
+        return name.strip(), parse_yaml(value)

@@ -1,0 +1,73 @@
+"""An experiment dict written as YAML."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from nilmtk_mc.errors import about
+from nilmtk_mc.experiment.checks import check_layout, section
+from nilmtk_mc.experiment.methods import build_model
+from nilmtk_mc.files import PathLike
+
+FOLDER_PARAMS = ("save_model_path", "pretrained_model_path", "cache_dir")
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
+        # YAML would keep only the last, and so drop a method or a building in silence.
+        keys = [key.value for key, _ in node.value]
+        for position, (key, _) in enumerate(node.value):
+            if key.value in keys[:position]:
+                raise yaml.MarkedYAMLError(None, None, f"{key.value!r} is repeated", key.start_mark)
+        return super().construct_mapping(node, deep)
+
+
+# YAML 1.1 takes 1e-3 for text.
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"^[-+]?\d+(\.\d*)?[eE][-+]?\d+$"), list("-+0123456789")
+)
+
+
+def parse_yaml(text: str | bytes) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+        raise ValueError(f"{line}{error.problem}") from None
+    except yaml.YAMLError as error:
+        raise ValueError(f"not YAML text: {error}") from None
+
+
+def read_experiment(path: PathLike) -> dict[str, Any]:
+    """The experiment dict of a YAML file, with its methods built.
+
+    A method is its parameters, plus `model` unless its label is a model's name. Paths are
+    relative to the file.
+    """
+    path = Path(path)
+    with about(path):
+        experiment = check_layout(parse_yaml(path.read_bytes()))
+        source = {stage: experiment[stage] for stage in ("train", "test")}
+        for stage in source.values():
+            for dataset in stage["datasets"].values():
+                dataset["path"] = _beside(path, dataset["path"])
+        for label, params in experiment["methods"].items():
+            with about(f"method {label}"):
+                params = {
+                    key: _beside(path, value) if _is_folder(key) and value else value
+                    for key, value in section({} if params is None else params, "it").items()
+                }
+                if params.get("extra_signals"):
+                    params.setdefault("signal_source", source)
+                experiment["methods"][label] = build_model(str(params.pop("model", label)), params)
+    return experiment
+
+
+def _is_folder(key: Any) -> bool:
+    return str(key).replace("-", "_") in FOLDER_PARAMS
+
+
+def _beside(file: Path, path: Any) -> str:
+    return str(file.parent / Path(str(path)).expanduser())

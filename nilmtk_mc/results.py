@@ -1,0 +1,70 @@
+"""The results of a run of NILMTK's API as tables."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+from nilmtk.api import API
+
+from nilmtk_mc.datasets.names import label
+
+TRUTH = "Measured"
+
+
+def tidy_results(api: API) -> pd.DataFrame:
+    """One row for each score: dataset, building, method, appliance, metric and value.
+
+    A run with `chunk_size` scores each chunk, and has a column "chunk" too.
+    """
+    keys = [
+        (re.compile(rf"{re.escape(f'{dataset}_{building}')}(?:_(\d+))?_(.+)"), dataset, building)
+        for dataset, building in tested_buildings(api.test_datasets_dict)
+    ]
+    rows = []
+    for key, scores in zip(api.errors_keys, api.errors, strict=True):
+        # API joins names with underscores, which the names themselves may hold.
+        dataset, building, chunk, metric = next(
+            (dataset, building, match[1], match[2])
+            for pattern, dataset, building in keys
+            if (match := pattern.fullmatch(key))
+            and match[2] in api.metrics
+            and (match[1] is None or api.chunk_size)
+        )
+        rows += [
+            (dataset, building, chunk and int(chunk), method, label(appliance), metric, value)
+            for method in scores
+            for appliance, value in scores[method].items()
+        ]
+    columns = ["dataset", "building", "chunk", "method", "appliance", "metric", "value"]
+    table = pd.DataFrame(rows, columns=columns).astype({"value": float})
+    return table if table["chunk"].notna().any() else table.drop(columns="chunk")
+
+
+def comparison(
+    results: pd.DataFrame, rows: str = "method", columns: str = "metric"
+) -> pd.DataFrame:
+    """Means of tidy results, in the experiment's order; NaN scores are left out."""
+    means = results.groupby([rows, columns], sort=False)["value"].mean().unstack()
+    return means.reindex(index=results[rows].unique(), columns=results[columns].unique())
+
+
+def energy_table(api: API) -> pd.DataFrame:
+    """kWh of each appliance in the last test building: as measured, and by each method.
+
+    A method's own `energy`, which is unbiased, is used where it has one.
+    """
+
+    def summed(watts: pd.DataFrame) -> pd.Series:
+        return watts.astype(float).sum() * api.sample_period / 3.6e6
+
+    totals = [summed(api.gt_overall)]
+    for name, model in api.classifiers:
+        own = hasattr(model, "energy")
+        totals.append(model.energy(api.test_mains) if own else summed(api.pred_overall[name]))
+    totals = [kwh.set_axis([label(name) for name in kwh.index]) for kwh in totals]
+    return pd.concat(totals, axis=1, keys=[TRUTH, *(name for name, _ in api.classifiers)])
+
+
+def tested_buildings(datasets: Mapping[Any, Any]) -> list[tuple[Any, int]]:
+    return [(name, number) for name, source in datasets.items() for number in source["buildings"]]

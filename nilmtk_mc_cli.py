@@ -1,0 +1,154 @@
+"""The nilmtk-mc command.
+
+Importing NILMTK takes seconds, so this module stands outside the packages and imports them
+only once there is work to do.
+"""
+
+import argparse
+import atexit
+import importlib
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+INTERRUPTED = 130
+FORMATS = {
+    "csv": "your own meter export: timestamps, mains and perhaps appliances",
+    "redd": "a folder of REDD's house_N folders",
+    "ukdale": "a folder of UK-DALE's house_N folders and its metadata folder",
+    "ampds2": "a folder of AMPds files such as Electricity_WHE.csv",
+    "dataport": "a Dataport export, or a folder of them",
+    "refit": "a REFIT file such as CLEAN_House2.csv, or a folder of them",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = build_parser()
+    arguments = vars(parser.parse_args(argv))
+    if (command := arguments.pop("command")) is None:
+        parser.print_help()
+        return 2
+    _report_only_our_warnings()
+    try:
+        importlib.import_module(f"nilmtk_mc.commands.{command}").main(**arguments)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (ValueError, OSError, ImportError, MemoryError) as error:
+        print(f"nilmtk-mc: {_one_line(error)}", file=sys.stderr)
+        return 1
+    finally:
+        _remove_nilmtk_scratch_file()
+    return 0
+
+
+def build_parser() -> Parser:
+    parser = Parser(prog="nilmtk-mc", description="Energy disaggregation with CRFs and chains.")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(name: str, summary: str, under: argparse._SubParsersAction = commands) -> Parser:
+        added = under.add_parser(name, help=summary, description=summary)
+        added.add_argument("--overwrite", action="store_true", help="replace existing output")
+        return added
+
+    demo = command("demo", "compare four methods on a simulated house")
+    demo.add_argument("-o", "--output", type=Path, help="folder (default: a new nilmtk-mc-demo)")
+
+    convert = commands.add_parser("convert", help="turn raw data into a NILMTK HDF5 file")
+    formats = convert.add_subparsers(dest="format", metavar="FORMAT", required=True)
+    for name, summary in FORMATS.items():
+        converter = command(name, summary, formats)
+        converter.add_argument("input", type=Path)
+        converter.add_argument("output", type=Path, help="the HDF5 file to write")
+        if name == "csv":
+            converter.add_argument(
+                "--mains-type",
+                choices=["active", "apparent"],
+                default="active",
+                help="the kind of power that mains is (default: active)",
+            )
+            _add_csv_options(converter)
+        if name == "dataport":
+            converter.add_argument("--dataids", type=int, nargs="+", help="homes (default: all)")
+
+    run = command("run", "run an experiment, and write its metrics and an HTML report")
+    run.add_argument("experiment", type=Path, help="an experiment dict as YAML")
+    run.add_argument("-o", "--output", type=Path, help="folder (default: EXPERIMENT-results)")
+
+    train = command("train", "fit a model on sub-metered data and save it")
+    train.add_argument("data", type=Path, help="a CSV or NILMTK HDF5 file")
+    train.add_argument("folder", type=Path, help="where to save the model")
+    train.add_argument(
+        "--model", default="crf", help="crf (default), mcnilm, dae, gru, seq2point or treecnn"
+    )
+    train.add_argument(
+        "--set",
+        dest="settings",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a parameter of the model, such as max_length=2; may be repeated",
+    )
+    train.add_argument("--appliances", nargs="+", metavar="NAME", help="(default: all)")
+    train.add_argument(
+        "--building", dest="buildings", type=int, nargs="+", metavar="N", help="one or several"
+    )
+    train.add_argument("--period", type=int, help="seconds (default: 60, or the data's if longer)")
+
+    apply = command("disaggregate", "turn mains into appliance watts and kWh with a saved model")
+    apply.add_argument("folder", type=Path, help="a saved model")
+    apply.add_argument("data", type=Path, help="a CSV or NILMTK HDF5 file")
+    apply.add_argument("output", type=Path, help="CSV file of watts; totals go to OUTPUT-kwh.csv")
+    apply.add_argument("--building", type=int, metavar="N", help="if the file has several")
+
+    for reader in (train, apply):
+        reader.add_argument("--start", help="local time, such as 2024-01-31; included")
+        reader.add_argument("--end", help="local time; excluded")
+        _add_csv_options(reader)
+    return parser
+
+
+def _add_csv_options(parser: Parser) -> None:
+    add = parser.add_argument_group("what a CSV file may leave open").add_argument
+    add("--timezone", metavar="ZONE", help="of local times, such as Europe/London")
+    add("--unit", metavar="{W,kW}", help="of columns whose header names none (default: W)")
+    add("--mains", metavar="COLUMN", help="the column that holds the whole home's power")
+    add("--date-order", choices=["dmy", "mdy", "ymd"], help="of dates such as 01/02/2024")
+    add("--decimal", metavar="MARK", help="the decimal mark, . or ,")
+    add("--average-repeats", action="store_true", help="average readings that share a timestamp")
+
+
+def _report_only_our_warnings() -> None:
+    warnings.simplefilter("ignore")
+    handler = logging.StreamHandler()
+    handler.addFilter(lambda record: record.name.startswith(("nilmtk_mc", "nilmtk_crf")))
+    logging.basicConfig(format="warning: %(message)s", handlers=[handler])
+
+
+def _one_line(error: BaseException) -> str:
+    if isinstance(error, MemoryError):
+        return "out of memory; use a shorter window or a longer sample period"
+    if isinstance(error, OSError) and error.strerror and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return " ".join(str(error).split())
+
+
+def _remove_nilmtk_scratch_file() -> None:
+    # Importing NILMTK creates one, and nothing else deletes it.
+    if (cache := getattr(sys.modules.get("nilmtk"), "STATS_CACHE", None)) is not None:
+        atexit.register(cache.close)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

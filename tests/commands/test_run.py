@@ -1,0 +1,182 @@
+import csv
+import re
+from html.parser import HTMLParser
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import tables
+import yaml
+from nilmtk.api import API
+from nilmtk.dataset_converters import convert_redd
+from nilmtk.disaggregate import Mean
+
+from nilmtk_crf.host.quiet import quiet
+from nilmtk_mc.datasets import write_dataset
+from nilmtk_mc.experiment import run_experiment
+from nilmtk_mc.results import comparison, tidy_results
+from tests.commands.conftest import ODD_NAMES
+from tests.datasets import raw
+
+TRAIN = {"start_time": "2024-01-01", "end_time": "2024-01-03"}
+TEST = {"start_time": "2024-01-03", "end_time": "2024-01-05"}
+
+
+def stage(path, buildings):
+    return {"datasets": {"sim_1": {"path": str(path), "buildings": buildings}}}
+
+
+@pytest.fixture
+def experiment(homes):
+    return {
+        "sample_rate": 60,
+        "appliances": ["fridge", "kettle"],
+        "methods": {"Mean": None},
+        "train": stage(homes, {1: TRAIN}),
+        "test": stage(homes, {1: TEST, 2: TEST}),
+    }
+
+
+def saved(experiment):
+    Path("trial.yaml").write_text(yaml.safe_dump(experiment, sort_keys=False))
+    return "trial.yaml"
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.texts, self.links = [], [], []
+        self.feed(Path(path).read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, text):
+        self.texts.append(text)
+
+
+def test_scores_are_stock_apis_and_every_building_is_reported(cli, experiment, homes, house):
+    assert cli("run", saved(experiment)).status == 0
+    assert not tables.file._open_files.get_handlers_by_name(str(homes))
+    scores = pd.read_csv("trial-results/metrics.csv")
+
+    experiment["test"]["metrics"] = ["mae", "f1", "sae"]
+    power = {"mains": ["active"], "appliance": ["active"]}
+    with quiet():
+        api = API(experiment | {"power": power, "methods": {"Mean": Mean({})}})
+        for left_open in list(tables.file._open_files.get_handlers_by_name(str(homes))):
+            left_open.close()
+    pd.testing.assert_frame_equal(scores, tidy_results(api))
+    fridge = house["fridge"]
+    error = (fridge["2024-01-03":] - fridge[:"2024-01-02"].mean()).abs().mean()
+    assert list(scores.iloc[0]) == ["sim_1", 1, "Mean", "fridge", "mae", pytest.approx(error, 0.01)]
+
+    page = Page("trial-results/report.html")
+    assert {"sim_1, building 1", "sim_1, building 2", f"{scores['value'][0]:.3f}"} < {*page.texts}
+    assert len(page.links) == 6
+    assert all(link.startswith("data:image/png") for link in page.links)
+
+
+def test_awkward_names_stay_text(cli, experiment, homes, tmp_path):
+    names = [*ODD_NAMES.values(), "Fridge", "freezer", ["fridge", 2]]
+    methods = {"<i>": {"model": "MCNILM", "sub_model": "co", "max_length": 1}}
+    experiment |= {"appliances": names, "methods": methods}
+    experiment |= {"train": stage(homes, {3: TRAIN}), "test": stage(homes, {3: TEST})}
+    assert cli("run", saved(experiment), "-o", "out").status == 0
+
+    assert {path.name for path in tmp_path.rglob("*")} == {
+        *("trial.yaml", "out", "metrics.csv", "report.html")
+    }
+    with Path("out/metrics.csv").open() as file:
+        written = [row["appliance"] for row in csv.DictReader(file) if row["metric"] == "mae"]
+    assert written == ["../x", "<b>", "'=1+1", "$a^$", "fridge", "freezer", "fridge 2"]
+    page = Page("out/report.html")
+    assert not {"b", "i"} & {*page.tags}
+    assert {*ODD_NAMES.values(), "<i>", "Chains"} < {*page.texts}
+
+
+def test_each_name_finds_its_own_meter(experiment, homes, house):
+    experiment |= {"appliances": ["fridge", "freezer", "fridge 2"], "methods": {"Mean": Mean({})}}
+    experiment |= {"train": stage(homes, {3: TRAIN}), "test": stage(homes, {3: TEST})}
+    run = run_experiment(experiment)
+    watts = house["fridge"]["2024-01-03":].mean()
+    np.testing.assert_allclose(run.gt_overall.mean(), [watts, 7, watts / 2], rtol=0.01)
+    kwh = run.tested["sim_1", 3].energy.loc["freezer"]
+    np.testing.assert_allclose(kwh, 7 * len(run.gt_overall) / 60 / 1000)
+
+
+def test_a_file_from_nilmtks_own_converter_runs(tmp_path):
+    frame = raw.house("US/Eastern")
+    for number in range(1, 7):
+        raw.write_channel(tmp_path / f"house_{number}" / "channel_1.dat", frame["mains"][:9])
+    with quiet():
+        convert_redd(str(raw.write_redd(tmp_path, frame)), str(tmp_path / "redd.h5"))
+    experiment = raw.experiment(tmp_path / "redd.h5", 2, frame, {"Mean": Mean({})})
+    with pytest.raises(ValueError, match=r"mains of train data data.* apparent power, not active"):
+        run_experiment(experiment)
+    del experiment["power"]
+    mae = comparison(tidy_results(run_experiment(experiment)), "appliance")["mae"]
+    assert mae["fridge"] == pytest.approx(
+        (frame["fridge"] - frame["fridge"].mean()).abs().mean(), 0.1
+    )
+    with pytest.raises(ValueError, match="electric stove is described in the file but has no"):
+        run_experiment(experiment | {"appliances": ["electric stove"]})
+
+
+MISTAKES = [
+    ("path: ", "path: no/", "there is no file no/"),
+    (r"path: \S+", "path: trial.yaml", "not a NILMTK file"),
+    ("        2:", "        9:", "no building 9; the file has 1, 2, 3"),
+    ("        2:", "        1:", "line .*'1' is repeated"),
+    ("- kettle", "- toaster", "no appliance 'toaster'; the appliances are 'fridge', "),
+    ("- kettle", "- freezer", "'fridge' and 'freezer' are the same meter"),
+    ("- kettle", "- Fridge", "'fridge' twice"),
+    ("2024-01-01", "2024-01-04", "not before its end"),
+    ("2024-01-01", "01/02/2024", "not a time such as 2024-01-31"),
+    (
+        "2024",
+        "2023",
+        "no readings from 2023-01-01 .* runs from 2024-01-01 00:00 to 2024-01-04 23:59",
+    ),
+    ("end_time", "end", "no setting 'end'. Did you mean 'end_time'"),
+    ("sample_rate: 60", "", "needs 'sample_rate'"),
+    ("sample_rate: 60", "sample_rate: 1min", "whole number"),
+    ("^", "power: {mains: [apparent]}\n", "has active power, not apparent"),
+    ("^", "power: {mains: [active, apparent]}\n", "one type for mains"),
+    ("test:", "test:\n  metrics: [accuracy]", "no metric 'accuracy'; there are mae"),
+    ("Mean: null", "Mean: null\n  CFR: {}", "no model 'CFR'. Did you mean 'crf'"),
+    ("Mean: null", "Mean: null\n  CRF: {sed: 1}", "method CRF: .*'seed'"),
+    ("Mean: null", "Mine: {model: no_such.Model}", "no_such"),
+    ("Mean: null", "Mean: [", "trial.yaml: line"),
+    ("(?s).*", "", "must be a mapping"),
+]
+
+
+@pytest.mark.parametrize(("old", "new", "message"), MISTAKES)
+def test_mistakes_are_found_before_training(refused, experiment, monkeypatch, old, new, message):
+    monkeypatch.setattr(Mean, "partial_fit", lambda *_: pytest.fail("training began"))
+    path = Path(saved(experiment))
+    path.write_text(re.sub(old, new, path.read_text()))
+    assert re.search(message, refused("run", path))
+    assert not Path("trial-results").exists()
+
+
+def test_meters_that_never_overlap_are_named(refused, experiment, house):
+    kettle, fridge = house["kettle"][:1000], house["fridge"][2000:]
+    write_dataset(house.assign(kettle=kettle, fridge=fridge), "apart.h5")
+    experiment["train"] = stage("apart.h5", {1: None})
+    assert re.search("kettle ends at .* before fridge starts", refused("run", saved(experiment)))
+
+
+def test_testing_on_training_data_is_pointed_out(experiment, homes, caplog):
+    run_experiment(experiment | {"methods": {"Mean": Mean({})}, "test": stage(homes, {1: {}})})
+    assert "overlaps the training window" in caplog.text
+
+
+def test_earlier_results_are_kept(refused, experiment):
+    Path("trial-results").mkdir()
+    Path("trial-results/report.html").write_text("earlier")
+    assert "--overwrite" in refused("run", saved(experiment))
+    assert Path("trial-results/report.html").read_text() == "earlier"

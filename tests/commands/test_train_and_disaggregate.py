@@ -1,0 +1,106 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import nilmtk_mc_cli
+from nilmtk_mc import load_model
+from nilmtk_mc.datasets import convert_redd, simulate_house
+from nilmtk_mc.datasets.homes import Request, read_homes
+from tests.datasets import raw
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory, homes):
+    folder = tmp_path_factory.mktemp("model")
+    arguments = ["--building", "3", "--end", "2024-01-04", "--appliances", "fridge", "=1+1"]
+    assert nilmtk_mc_cli.main(["train", str(homes), str(folder), *arguments]) == 0
+    return folder
+
+
+def test_a_mains_only_export_becomes_watts_and_kwh(cli, model, house):
+    day = house.loc["2024-01-04"]
+    (day[["mains"]].tz_localize(None) / 1000).to_csv("meter.csv", header=["Power (kW)"])
+    outcome = cli("disaggregate", model, "meter.csv", "watts.csv")
+    assert outcome.status == 0
+
+    watts = pd.read_csv("watts.csv", index_col="timestamp", parse_dates=True)
+    assert list(watts) == ["mains", "fridge", "'=1+1"]
+    assert watts.index.equals(day.index.tz_localize(None))
+    [expected] = load_model(model).disaggregate_chunk([day[["mains"]]])
+    np.testing.assert_allclose(watts.iloc[:, 1:], expected, atol=0.06)
+    kwh = pd.read_csv("watts-kwh.csv", index_col="appliance")["kWh"]
+    assert kwh["mains"] == pytest.approx(day["mains"].sum() / 60_000, abs=0.001)
+    assert kwh["fridge"] == pytest.approx(day["fridge"].sum() / 60_000, rel=0.2)
+    assert f"{kwh['fridge']:.3f}" in outcome.out
+
+
+def test_a_building_gives_the_same_as_its_export(cli, model, homes, house):
+    house.to_csv("meter.csv")
+    assert cli("disaggregate", model, "meter.csv", "a.csv", "--start", "2024-01-02").status == 0
+    assert cli("disaggregate", model, homes, "b.csv", "--start=2024-01-02", "--building=1")[0] == 0
+    assert Path("a.csv").read_text() == Path("b.csv").read_text()
+    assert len(pd.read_csv("a.csv")) == len(house["2024-01-02":])
+
+
+def test_training_on_an_export_takes_parameters(cli, house):
+    house[["mains", "fridge", "kettle"]].to_csv("meter.csv")
+    arguments = ["--model", "mcnilm", "--set", "sub_model=co", "--set", "max_length=1"]
+    assert cli("train", "meter.csv", "model", "--period", 120, *arguments).status == 0
+    model = load_model("model")
+    assert model.chains_ == {"fridge": ("fridge",), "kettle": ("kettle",)}
+    assert model.sample_period_ == 120
+
+
+def test_readings_are_averaged_and_held_across_jitter_only(tmp_path):
+    fine = simulate_house(1, period=10)[["mains"]]
+    fine.to_csv(tmp_path / "fine.csv")
+    [home] = read_homes(tmp_path / "fine.csv", None, Request((), None, None, 60), {})
+    np.testing.assert_allclose(home.mains, fine.resample("60s").mean().dropna(), rtol=1e-5)
+
+    seconds = np.delete(np.arange(50) * 60 + np.resize([0, 1, -1], 50), [20, 21, 22])
+    jittery = pd.DataFrame({"mains": 100.0}, pd.to_datetime(1704067200 + seconds, unit="s"))
+    jittery.to_csv(tmp_path / "jittery.csv")
+    [home] = read_homes(tmp_path / "jittery.csv", None, Request((), None, None, 60), {})
+    steps = np.diff(home.mains.index.asi8) // 10**9
+    assert (steps > 60).sum() == 1
+
+
+def test_the_legs_of_a_supply_are_added(tmp_path):
+    frame = raw.house("US/Eastern")
+    convert_redd(raw.write_redd(tmp_path, frame), tmp_path / "redd.h5")
+    [home] = read_homes(tmp_path / "redd.h5", None, Request(None, None, None, None), {})
+    assert list(home.appliances) == ["microwave", "fridge", "dish washer"]
+    assert home.mains.index.equals(frame.index)
+    np.testing.assert_allclose(home.mains["power", "apparent"], frame["mains"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("disaggregate nowhere meter.csv out.csv", "no saved model in nowhere"),
+        ("disaggregate MODEL none.csv out.csv", "no file none.csv"),
+        ("disaggregate MODEL meter.csv out.csv", "every 900 s is too few for a period of 60 s"),
+        ("disaggregate MODEL meter.csv meter.csv --overwrite", "is an input"),
+        ("disaggregate MODEL HOMES out.csv", "--building among 1, 2, 3"),
+        ("disaggregate MODEL HOMES out.csv --building 1 --unit kW", "--unit is for CSV"),
+        ("disaggregate MODEL HOMES out.csv --building 1 --start 2030", "runs from 2024-01-01"),
+        ("train meter.csv new", "no appliance to learn"),
+        ("train meter.csv new --end 2020-01-01", "runs from 2024-01-01"),
+        ("train meter.csv MODEL", "--overwrite"),
+        ("train meter.csv meter.csv", "is a file"),
+        (
+            "train HOMES new --building 1 3 --appliances kettle",
+            "building 3: .*no appliance 'kettle'",
+        ),
+        ("train HOMES new --model co", "sub_model=co"),
+        ("train HOMES new --set seed", "NAME=VALUE"),
+    ],
+)
+def test_mistakes(refused, model, homes, tmp_path, arguments, message):
+    simulate_house(1, 900)[["mains"]].to_csv("meter.csv")
+    paths = {"MODEL": model, "HOMES": homes}
+    assert re.search(message, refused(*(paths.get(word, word) for word in arguments.split())))
+    assert [path.name for path in tmp_path.iterdir()] == ["meter.csv"]
