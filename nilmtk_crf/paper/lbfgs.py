@@ -14,9 +14,9 @@ from nilmtk_crf.paper.likelihood import Problem, transitions_of
 from nilmtk_crf.paper.stopping import Stopping
 from nilmtk_crf.workers import Workers
 
-MAX_ITERATIONS = 50
-BYTES_PER_WEIGHT = 100
-MEMORY = 5
+MAX_ITERATIONS = 30  # held-out accuracy is level from about 20 on
+BYTES_PER_WEIGHT = 80
+MEMORY = 3  # more pairs gain little beside the preconditioner
 SUFFICIENT_DECREASE = 1e-4
 BACKTRACK = 0.4
 MAX_BACKTRACKS = 12
@@ -46,11 +46,12 @@ def _iterates(problem: Problem, workers: Workers) -> Iterator[tuple[np.ndarray, 
         longest = max(step.max(), -step.min())
         if longest > LARGEST_MOVE:
             step *= LARGEST_MOVE / longest
+        weights += step
         for _ in range(MAX_BACKTRACKS):
-            moved = weights + step
-            new_objective, new_gradient = problem.evaluate(moved, workers)
+            new_objective, new_gradient = problem.evaluate(weights, workers)
             if new_objective < objective + SUFFICIENT_DECREASE * min(_dot(step, gradient), 0):
                 break
+            _add(weights, BACKTRACK - 1, step)
             step *= BACKTRACK
         else:
             return  # what is left to gain is lost in rounding
@@ -58,7 +59,7 @@ def _iterates(problem: Problem, workers: Workers) -> Iterator[tuple[np.ndarray, 
         # The objective is strictly convex, so only rounding can make this fail.
         if (curvature := _dot(step, change)) > 0:
             pairs.append(Pair(step, change, curvature))
-        weights, objective, gradient = moved, new_objective, new_gradient
+        objective, gradient = new_objective, new_gradient
 
 
 def _start(observed: np.ndarray) -> np.ndarray:
@@ -71,16 +72,18 @@ def _start(observed: np.ndarray) -> np.ndarray:
 
 
 def _direction(gradient: np.ndarray, pairs: deque[Pair], scales: np.ndarray) -> np.ndarray:
-    """The two-loop recursion, with `scales` as the diagonal of the first inverse Hessian."""
+    """The two-loop recursion, with `scales` as the first inverse Hessian. Overwrites them."""
     direction = -gradient
     shares = []
     for pair in reversed(pairs):
         shares.append(_dot(pair.step, direction) / pair.curvature)
         _add(direction, -shares[-1], pair.change)
-    if pairs:
-        scales *= pairs[-1].curvature / _dot(pairs[-1].change, scales * pairs[-1].change)
     direction *= scales
-    if not pairs:
+    if pairs:
+        latest = pairs[-1]
+        scales *= latest.change
+        direction *= latest.curvature / _dot(latest.change, scales)
+    else:
         direction /= max(1, np.abs(direction).max())
     for pair, share in zip(pairs, reversed(shares), strict=True):
         _add(direction, share - _dot(pair.change, direction) / pair.curvature, pair.step)

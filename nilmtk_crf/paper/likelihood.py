@@ -16,10 +16,9 @@ from nilmtk_crf.lattice import forward_backward, kernel
 from nilmtk_crf.workers import Workers, stop_if_abandoned
 
 BLOCK_SAMPLES = 2048  # so that a block's lattice stays in the cache
-CHUNK_SAMPLES = 65_536
-# Each job costs a copy of the weights. Their number follows from the data, not from the cores,
-# so that sums are always taken in the same order.
-MAX_JOBS = 8
+# Chunks follow from the data, not from the cores, so sums are always taken in the same order.
+CHUNK_SAMPLES = 32_768
+CHUNKS_AT_ONCE = 32  # bounds the memory of results that wait to be summed
 
 
 @dataclass(frozen=True)
@@ -59,13 +58,16 @@ class Problem:
 
     def evaluate(self, weights: np.ndarray, workers: Workers) -> tuple[float, np.ndarray]:
         """The objective, |w|² / 2C less the log-likelihood, and its gradient."""
-        n_jobs = min(len(self._chunks), MAX_JOBS)
-        results = workers.map(_misfit, [(self._chunks[i::n_jobs], weights) for i in range(n_jobs)])
-        objective, gradient = results[0]
-        for loss, part in results[1:]:
-            objective += loss
-            gradient += part
-        return objective + _add_penalty(weights.ravel(), self.C, gradient.ravel()), gradient
+        gradient = np.empty_like(weights)
+        objective = _penalty(weights.ravel(), self.C, gradient.ravel())
+        for first in range(0, len(self._chunks), CHUNKS_AT_ONCE):
+            chunks = self._chunks[first : first + CHUNKS_AT_ONCE]
+            results = workers.map(_Chunk.misfit, [(chunk, weights) for chunk in chunks])
+            for chunk, (loss, surplus, surplus_moves) in zip(chunks, results, strict=True):
+                objective += loss
+                _add_to_features(gradient, chunk.patterns, surplus)
+                transitions_of(gradient)[:] += surplus_moves
+        return objective, gradient
 
     @cached_property
     def _chunks(self) -> list["_Chunk"]:
@@ -84,6 +86,19 @@ class _Chunk:
         self.blocks = [
             (pattern_of[rows], part.labels[rows], lengths) for rows, lengths in blocks(part.lengths)
         ]
+
+    def misfit(self, weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        """Minus the log-likelihood; expected less observed counts of patterns and transitions."""
+        stop_if_abandoned()
+        transitions, pattern_scores = transitions_of(weights), state_scores(weights, self.patterns)
+        surplus, surplus_moves = np.zeros_like(pattern_scores), -self.moves.astype(np.float64)
+        loss = float((surplus_moves * transitions).sum())
+        for patterns, labels, lengths in self.blocks:
+            scores = pattern_scores.take(patterns, axis=0)
+            marginals, moves, log_z = forward_backward(scores, transitions, lengths)
+            loss += log_z - _add_surplus(surplus, patterns, marginals, labels, scores)
+            surplus_moves += moves
+        return loss, surplus, surplus_moves
 
 
 def blocks(lengths: np.ndarray, size: int = BLOCK_SAMPLES) -> Iterator[tuple[slice, np.ndarray]]:
@@ -112,33 +127,14 @@ def state_scores(weights: np.ndarray, features: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def add_to_features(totals: np.ndarray, features: np.ndarray, amounts: np.ndarray) -> None:
-    """Add each sample's `amounts`, (samples, labels), to the rows of its features."""
+def _add_to_features(totals: np.ndarray, features: np.ndarray, amounts: np.ndarray) -> None:
+    """Add each pattern's `amounts`, (patterns, labels), to the rows of its features."""
     for t in range(len(features)):
         for slot in range(features.shape[1]):
             row = features[t, slot]
             if row >= 0:
                 for label in range(totals.shape[1]):
                     totals[row, label] += amounts[t, label]
-
-
-def _misfit(chunks: list[_Chunk], weights: np.ndarray) -> tuple[float, np.ndarray]:
-    """Minus the log-likelihood, and the expected less the observed count of every weight."""
-    transitions = transitions_of(weights)
-    loss, gradient = 0.0, np.zeros_like(weights)
-    for chunk in chunks:
-        stop_if_abandoned()
-        pattern_scores = state_scores(weights, chunk.patterns)
-        surplus, surplus_moves = np.zeros_like(pattern_scores), -chunk.moves.astype(np.float64)
-        loss += float((surplus_moves * transitions).sum())
-        for patterns, labels, lengths in chunk.blocks:
-            scores = pattern_scores.take(patterns, axis=0)
-            marginals, moves, log_z = forward_backward(scores, transitions, lengths)
-            loss += log_z - _add_surplus(surplus, patterns, marginals, labels, scores)
-            surplus_moves += moves
-        add_to_features(gradient, chunk.patterns, surplus)
-        transitions_of(gradient)[:] += surplus_moves
-    return loss, gradient
 
 
 @kernel
@@ -161,9 +157,10 @@ def _add_surplus(
 
 
 @kernel
-def _add_penalty(weights: np.ndarray, C: float, gradient: np.ndarray) -> float:
+def _penalty(weights: np.ndarray, C: float, gradient: np.ndarray) -> float:
+    """|w|² / 2C. Writes its gradient."""
     squares, strength = 0.0, 1 / C
     for i in range(len(weights)):
         squares += np.float64(weights[i]) ** 2
-        gradient[i] += weights[i] * strength
+        gradient[i] = weights[i] * strength
     return squares * strength / 2
