@@ -1,0 +1,29 @@
+"""The baseline that ignores mains: every appliance is always in its commonest state."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from nilmtk_crf.host.base import COMMON_PARAMS, ArrayDisaggregator
+from nilmtk_crf.host.params import Param
+from nilmtk_crf.paper.labels import STATES_PARAM, JointLabels
+from nilmtk_crf.recording import Recording
+
+
+class Majority(ArrayDisaggregator):
+    def _declared_params(self, given: Any) -> Mapping[str, Param]:
+        return COMMON_PARAMS | {"states": STATES_PARAM}
+
+    def _configure(self) -> None:
+        self.MODEL_NAME = "Majority"
+
+    def _fit(self, mains: Recording, watts: np.ndarray) -> None:
+        labels, _ = JointLabels.learn(watts, self.appliances_, self.params["states"])
+        self.levels_ = [
+            states.levels[np.bincount(states.label(column)).argmax()]
+            for states, column in zip(labels.states, watts.T, strict=True)
+        ]
+
+    def _predict(self, mains: Recording, unbiased: bool) -> np.ndarray:
+        return np.tile(self.levels_, (len(mains), 1))
