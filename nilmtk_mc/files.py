@@ -17,8 +17,8 @@ def check_output(path: PathLike, overwrite: bool, inputs: Iterable[PathLike] = (
     path = Path(path)
     if not path.exists():
         return
-    if path.is_dir():
-        raise IsADirectoryError(f"{path} is a folder; give the name of a file to write")
+    if not path.is_file():
+        raise ValueError(f"{path} is a folder or a device; give the name of a file to write")
     if any(Path(source).exists() and path.samefile(source) for source in inputs):
         raise ValueError(f"{path} is an input; write the output to another file")
     if not overwrite:

@@ -23,6 +23,8 @@ def main(
     overwrite: bool,
     **csv_options: Any,
 ) -> None:
+    if output.suffix.lower() != ".csv":
+        raise ValueError(f"the output is a CSV file, so its name must end in .csv, unlike {output}")
     totals = output.with_name(f"{output.stem}-kwh.csv")
     check_writable(output.parent)
     for path in (output, totals):

@@ -116,6 +116,8 @@ def _stage(value: Any, what: str, optional: Collection[str]) -> dict[str, Any]:
     for name, source in stage["datasets"].items():
         where = f"{what} data {name}"
         source = stage["datasets"][name] = section(source, where, ["path", "buildings"])
+        if not source["path"]:
+            raise ValueError(f"{where} has an empty 'path'")
         source["path"] = str(source["path"])
         source["buildings"] = {
             int(number) if str(number).isdigit() else number: {"start_time": None, "end_time": None}

@@ -84,6 +84,7 @@ def test_the_legs_of_a_supply_are_added(tmp_path):
         ("disaggregate MODEL none.csv out.csv", "no file none.csv"),
         ("disaggregate MODEL meter.csv out.csv", "every 900 s is too few for a period of 60 s"),
         ("disaggregate MODEL meter.csv meter.csv --overwrite", "is an input"),
+        ("disaggregate MODEL meter.csv out.h5", "must end in .csv"),
         ("disaggregate MODEL HOMES out.csv", "--building among 1, 2, 3"),
         ("disaggregate MODEL HOMES out.csv --building 1 --unit kW", "--unit is for CSV"),
         ("disaggregate MODEL HOMES out.csv --building 1 --start 2030", "runs from 2024-01-01"),

@@ -65,6 +65,11 @@ def test_the_input_is_never_the_output(inputs):
         datasets.convert_csv(inputs["csv"], inputs["csv"], overwrite=True)
 
 
+def test_a_folder_is_never_the_output(inputs, tmp_path):
+    with pytest.raises(ValueError, match="is a folder"):
+        datasets.convert_csv(inputs["csv"], tmp_path, overwrite=True)
+
+
 def test_killed_at_random_moments(convert, tmp_path):
     started = time.perf_counter()
     convert(out := tmp_path / "out.h5")
