@@ -1,5 +1,6 @@
 """Finding buildings, meters and readings in a NILMTK file, with errors that say what it has."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 import tables
-from nilmtk import DataSet, ElecMeter, HDFDataStore, MeterGroup, TimeFrame
+from nilmtk import Appliance, DataSet, ElecMeter, HDFDataStore, MeterGroup, TimeFrame
 
 from nilmtk_crf.host.quiet import quiet
 from nilmtk_mc.datasets.names import label, no_appliance, squash, type_and_instance, usual_name
@@ -63,11 +64,11 @@ def find_meter(elec: MeterGroup, name: Hashable) -> Meter:
 
     NILMTK's own lookup takes synonyms as equals, and so fails on a fridge beside a freezer.
     """
-    text = label(name)
+    text, labels = label(name), _labels(elec)
     kind, instance = type_and_instance(text)
     instance = instance or 1
     tests = [
-        lambda item: _label(item.metadata) == text,
+        lambda item: labels[item] == text,
         lambda item: kind != "unknown" and usual_name(item.identifier) == usual_name(text),
         lambda item: squash(label(tuple(item.identifier))) == squash(text),
         lambda item: squash(str(item.metadata.get("original_name"))) == squash(text),
@@ -87,7 +88,7 @@ def find_meter(elec: MeterGroup, name: Hashable) -> Meter:
         if len(meters) == 1:
             return meters[0]
         if meters:
-            options = [_label(a.metadata) for m in meters for a in m.appliances if test(a)]
+            options = [labels[a] for m in meters for a in m.appliances if test(a)]
             raise ValueError(f"{text!r} could be {' or '.join(map(repr, options))}")
     raise no_appliance(text, appliance_names(elec))
 
@@ -104,11 +105,11 @@ def find_meters(elec: MeterGroup, names: Iterable[str]) -> dict[str, Meter]:
 
 def appliance_names(elec: MeterGroup) -> list[str]:
     """One name for each sub-meter."""
-    names = []
+    names, labels = [], _labels(elec)
     for meter in elec.meters:
         if meter.appliances and not any(part.is_site_meter() for part in parts(meter)):
-            items = [item.metadata for item in meter.appliances]
-            names.append(_label(max(items, key=lambda item: bool(item.get("dominant_appliance")))))
+            main = max(meter.appliances, key=lambda a: bool(a.metadata.get("dominant_appliance")))
+            names.append(labels[main])
     return names
 
 
@@ -167,8 +168,13 @@ def _local_time(value: Any, timezone: str | None) -> pd.Timestamp | None:
     return time.tz_localize(timezone, ambiguous=True, nonexistent="shift_forward")
 
 
-def _label(appliance: dict[str, Any]) -> str:
-    kind, instance = appliance["type"], appliance["instance"]
-    if kind == "unknown" and "original_name" in appliance:
-        return str(appliance["original_name"])
-    return kind if instance == 1 else f"{kind} {instance}"
+def _labels(elec: MeterGroup) -> dict[Appliance, str]:
+    """An appliance of unknown type goes by its name in the raw data, if that means nothing else."""
+    labels = {item: usual_name(item.identifier) for item in elec.appliances}
+    originals = {item: str(item.metadata.get("original_name", "")) for item in labels}
+    uses = Counter(originals.values())
+    for item, original in originals.items():
+        unknown = item.identifier.type == type_and_instance(original)[0] == "unknown"
+        if unknown and original and uses[original] == 1:
+            labels[item] = original
+    return labels

@@ -9,6 +9,7 @@ import nilmtk_mc_cli
 from nilmtk_mc import load_model
 from nilmtk_mc.datasets import convert_redd, simulate_house
 from nilmtk_mc.datasets.homes import Request, read_homes
+from nilmtk_mc.datasets.names import usual_name
 from tests.datasets import raw
 
 
@@ -75,6 +76,18 @@ def test_the_legs_of_a_supply_are_added(tmp_path):
     assert list(home.appliances) == ["microwave", "fridge", "dish washer"]
     assert home.mains.index.equals(frame.index)
     np.testing.assert_allclose(home.mains["power", "apparent"], frame["mains"])
+
+
+@pytest.mark.parametrize("house_number", [1, 3])
+def test_circuits_that_share_a_raw_name_are_told_apart(tmp_path, house_number):
+    watts = raw.house("US/Eastern")["mains"][:5] * 0
+    for channel in range(1, 21):
+        path = tmp_path / f"house_{house_number}" / f"channel_{channel}.dat"
+        raw.write_channel(path, watts + 2**channel)
+    convert_redd(tmp_path, tmp_path / "redd.h5")
+    [home] = read_homes(tmp_path / "redd.h5", None, Request(None, None, None, None), {})
+    assert sum(column.iloc[0] for column in home.appliances.values()) == 2**21 - 2**3
+    assert len({usual_name(name) for name in home.appliances}) == len(home.appliances)
 
 
 @pytest.mark.parametrize(
