@@ -1,0 +1,14 @@
+"""Linear-chain conditional random fields for energy disaggregation in NILMTK."""
+
+from nilmtk_crf.disaggregator import LinearChainCRFDisaggregator
+from nilmtk_crf.host import metrics
+from nilmtk_crf.host.metrics import register_f1, register_state_accuracy, total_accuracy
+
+__all__ = [
+    "LinearChainCRFDisaggregator",
+    "register_f1",
+    "register_state_accuracy",
+    "total_accuracy",
+]
+
+metrics.register_defaults()

@@ -1,6 +1,6 @@
 """Mains readings as arrays, cut into gap-free runs. This is what every model sees."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import tzinfo
 
@@ -34,26 +34,47 @@ class Recording:
         for start, length in zip(self.starts.tolist(), self.lengths.tolist(), strict=True):
             yield slice(start, start + length)
 
-    def without(self, watts: np.ndarray) -> "Recording":
-        """The residual once `watts` is taken off mains. Extra signals pass unchanged."""
+    def without(self, loads: Sequence[np.ndarray]) -> "Recording":
+        """The residual once these watts are taken off mains. Extra signals pass unchanged."""
+        if not loads:
+            return self
         signals = self.signals.copy()
-        signals[:, 0] = np.maximum(self.mains - watts, 0)
+        for watts in loads:
+            signals[:, 0] -= watts
+        np.maximum(signals[:, 0], 0, out=signals[:, 0])
         return replace(self, signals=signals)
 
     def select(self, keep: np.ndarray) -> "Recording":
         """The rows where the mask `keep` is true. Rows left out become gaps."""
-        opens_run = keep & ~np.roll(keep, 1)
-        opens_run[self.starts] = keep[self.starts]
+        opens_run = _opens_run(self.lengths, keep)
         first_rows = np.flatnonzero(opens_run)
+        return self._part(self.signals[keep], first_rows, lengths_of(opens_run[keep]))
+
+    def rows(self, span: slice) -> "Recording":
+        """A stretch of rows, without copying them."""
+        starts = self.starts
+        first_rows = np.r_[span.start, starts[(starts > span.start) & (starts < span.stop)]]
+        return self._part(self.signals[span], first_rows, np.diff(first_rows, append=span.stop))
+
+    def _part(
+        self, signals: np.ndarray, first_rows: np.ndarray, lengths: np.ndarray
+    ) -> "Recording":
         run = np.searchsorted(self.starts, first_rows, side="right") - 1
         delays = (first_rows - self.starts[run]) * round(self.period * 1e9)
-        return replace(
-            self,
-            signals=self.signals[keep],
-            lengths=lengths_of(opens_run[keep]),
-            start_times=self.start_times[run] + delays,
-            buildings=self.buildings[run],
-        )
+        start_times, buildings = self.start_times[run] + delays, self.buildings[run]
+        return Recording(signals, lengths, start_times, buildings, self.period, self.timezone)
+
+
+def kept_lengths(lengths: np.ndarray, keep: np.ndarray) -> np.ndarray:
+    """The lengths of the runs that are left when only the rows in the mask `keep` stay."""
+    return lengths_of(_opens_run(lengths, keep)[keep])
+
+
+def _opens_run(lengths: np.ndarray, keep: np.ndarray) -> np.ndarray:
+    starts = np.cumsum(lengths) - lengths
+    opens_run = keep & ~np.roll(keep, 1)
+    opens_run[starts] = keep[starts]
+    return opens_run
 
 
 def lengths_of(opens_run: np.ndarray) -> np.ndarray:

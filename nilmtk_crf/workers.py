@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import Parallel, delayed
+from joblib.parallel import get_active_backend
 from tqdm.auto import tqdm
 
 Result = TypeVar("Result")
@@ -34,10 +35,20 @@ class Workers:
                 bar.update()
         return results
 
+    def share(self, data: Any) -> Any:
+        """A stand-in for `data` as a job's argument. On Dask, each worker gets it just once."""
+        client = self._dask_client()
+        return client.scatter([data], broadcast=True, hash=False)[0] if client else data
+
+    def _dask_client(self) -> Any:
+        if self.n_jobs == 1 or hasattr(_job, "batch"):
+            return None
+        return getattr(get_active_backend()[0], "client", None)
+
     def _run(self, function: Callable[..., Result], jobs: list[tuple]) -> Iterable[Result]:
         n_jobs = -1 if self.n_jobs is None else self.n_jobs
-        # Inside a job the cores are taken already.
-        if len(jobs) < 2 or hasattr(_job, "batch") or effective_n_jobs(n_jobs) == 1:
+        nested = hasattr(_job, "batch")  # the cores are taken already
+        if not self._dask_client() and (nested or len(jobs) < 2 or n_jobs == 1):
             yield from (function(*job) for job in jobs)
             return
         batch = _Batch()

@@ -4,6 +4,8 @@ import logging
 import os
 import time
 from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -20,6 +22,7 @@ log = logging.getLogger(__name__)
 
 MAX_ROWS = 200_000_000
 MAX_APPLIANCES = 100
+NO_WATTS = np.float32(0)
 
 COMMON_PARAMS = {
     "seed": whole(0, least=0),
@@ -97,17 +100,16 @@ class ArrayDisaggregator(Disaggregator):
 
     def disaggregate_chunk(self, test_mains: Any) -> list[pd.DataFrame]:
         """Each appliance's watts: one frame per mains frame. Rows without mains get 0."""
-        return self._tabulate(test_mains, lambda mains: self._predict(mains, unbiased=False))
+        return self._tabulate(test_mains, self.predict_arrays)
 
     def energy(self, test_mains: Any) -> pd.Series:
         """Each appliance's kWh over all the frames, from the model's unbiased estimate."""
-        self._require_fit()
-        watts = np.zeros(len(self.appliances_))
-        for _, _, recording in self._recordings(test_mains):
-            if recording is not None:
-                watts += self._predict(recording, unbiased=True).sum(axis=0, dtype=np.float64)
+        watts = self._tabulate(test_mains, partial(self.predict_arrays, unbiased=True))
+        totals = np.zeros(len(self.appliances_))
+        for frame in watts:
+            totals += frame.to_numpy().sum(axis=0, dtype=np.float64)
         names = frames.appliance_index(self.appliances_)
-        return pd.Series(watts * self.sample_period_ / 3.6e6, names, name="kWh")
+        return pd.Series(totals * self.sample_period_ / 3.6e6, names, name="kWh")
 
     def summary(self) -> pd.DataFrame:
         """What the model has learned, one row per appliance."""
@@ -115,9 +117,35 @@ class ArrayDisaggregator(Disaggregator):
         return pd.DataFrame(self._summary(), frames.appliance_index(self.appliances_))
 
     def save_model(self, folder_name: str | os.PathLike) -> None:
+        saving.write_model(folder_name, self.to_tree())
+
+    def load_model(self, folder_name: str | os.PathLike) -> None:
+        tree = saving.read_model(folder_name)
+        if tree["class"] != self.saved_name():
+            raise ValueError(f"{folder_name} holds a {tree['class']}, not a {self.saved_name()}.")
+        self.from_tree(tree)
+
+    def fit_arrays(self, appliances: list[Hashable], mains: Recording, watts: np.ndarray) -> None:
+        """Learn from `watts`, (samples, appliances)."""
+        _check_size(*watts.shape)
+        started = time.perf_counter()
+        with self._all_or_nothing():
+            self._waiting = False
+            self.appliances_, self.sample_period_ = list(appliances), mains.period
+            self._fit(mains, watts)
+            self._fitted = True
+        seconds = time.perf_counter() - started
+        log.info("%s fitted on %d rows in %.1f s", self.MODEL_NAME, len(mains), seconds)
+
+    def predict_arrays(self, mains: Recording, unbiased: bool = False) -> np.ndarray:
+        """Watts as float32 (samples, appliances). `unbiased` asks for the right total energy."""
+        return self._predict(mains, unbiased)
+
+    def to_tree(self) -> dict[str, Any]:
+        """The fitted model as plain values and arrays."""
         self._require_fit()
         self._check_savable()
-        tree = {
+        return {
             "class": self.saved_name(),
             "params": self._saved_params(),
             "appliances": self.appliances_,
@@ -125,20 +153,12 @@ class ArrayDisaggregator(Disaggregator):
             "power_label": self._power_label,
             "model": self._export(),
         }
-        saving.write_model(folder_name, tree)
 
-    def load_model(self, folder_name: str | os.PathLike) -> None:
-        tree = saving.read_model(folder_name)
-        if tree["class"] != self.saved_name():
-            raise ValueError(f"{folder_name} holds a {tree['class']}, not a {self.saved_name()}.")
-        before = dict(vars(self))
-        try:
+    def from_tree(self, tree: dict[str, Any]) -> None:
+        with self._all_or_nothing():
             self._set_params(self._loaded_params(tree["params"]))
             self.appliances_, self.sample_period_ = tree["appliances"], tree["sample_period"]
             self._restore(tree["model"])
-        except BaseException:
-            self.__dict__ = before
-            raise
         self._power_label, self._chunks = tree["power_label"], TrainingSet()
         self._waiting, self._fitted = False, True
 
@@ -191,21 +211,21 @@ class ArrayDisaggregator(Disaggregator):
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
 
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """A fit or a load that fails, or is interrupted, leaves the model as it was."""
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
     def _train(
         self, appliances: list[Hashable], label: Hashable, mains: Recording, watts: np.ndarray
     ) -> None:
-        _check_size(*watts.shape)
-        started, before = time.perf_counter(), dict(vars(self))
-        try:
-            self._waiting = False
-            self.appliances_, self.sample_period_ = list(appliances), mains.period
-            self._fit(mains, watts)
-        except BaseException:
-            self.__dict__ = before  # a failed or interrupted fit leaves the model as it was
-            raise
-        self._power_label, self._fitted = label, True
-        seconds = time.perf_counter() - started
-        log.info("%s fitted on %d rows in %.1f s", self.MODEL_NAME, len(mains), seconds)
+        self.fit_arrays(appliances, mains, watts)
+        self._power_label = label
         if self.save_model_path:
             self.save_model(self.save_model_path)
 
@@ -215,36 +235,37 @@ class ArrayDisaggregator(Disaggregator):
         if not self._fitted:
             raise RuntimeError(f"{self.MODEL_NAME} is not fitted: call partial_fit or load_model.")
 
-    def _recordings(
-        self, test_mains: Any
-    ) -> Iterator[tuple[pd.DataFrame, np.ndarray, Recording | None]]:
-        """Each frame, the times of its usable rows, and those rows if there are any."""
-        for frame in frames.as_frames(test_mains, "Mains"):
-            _check_size(len(frame), 0)
-            frames.check_period(frame, self.sample_period_, "the model was trained at")
-            mains = self._signals(frame, self._power_label)
-            readings = frames.align([mains.iloc[:, i] for i in range(mains.shape[1])], 0)
-            recording = None
-            if len(readings.times):
-                recording, _ = frames.to_recording([readings], mains.shape[1], self.sample_period_)
-            yield frame, readings.times, recording
+    def _read(self, frame: pd.DataFrame) -> tuple[np.ndarray, Recording | None]:
+        """The times of a mains frame's usable rows, and those rows if there are any."""
+        _check_size(len(frame), 0)
+        frames.check_period(frame, self.sample_period_, "the model was trained at")
+        mains = self._signals(frame, self._power_label)
+        readings = frames.align([mains.iloc[:, i] for i in range(mains.shape[1])], 0)
+        if not len(readings.times):
+            return readings.times, None
+        recording, _ = frames.to_recording([readings], mains.shape[1], self.sample_period_)
+        return readings.times, recording
 
     def _tabulate(
         self,
         test_mains: Any,
         predict: Callable[[Recording], np.ndarray],
         columns: pd.Index | None = None,
-        fill: Any = np.float32(0),  # noqa: B008
+        fill: Any = NO_WATTS,
     ) -> list[pd.DataFrame]:
         """`predict`'s rows for each mains frame, on its index. Columns default to appliances."""
         self._require_fit()
         columns = frames.appliance_index(self.appliances_) if columns is None else columns
-
-        def table(frame: pd.DataFrame, times: np.ndarray, mains: Recording | None) -> pd.DataFrame:
-            values = np.full((0, len(columns)), fill) if mains is None else predict(mains)
-            return pd.DataFrame(frames.spread(values, times, frame, fill), frame.index, columns)
-
-        return [table(*found) for found in self._recordings(test_mains)]
+        given = frames.as_frames(test_mains, "Mains")
+        homes = [self._read(frame) for frame in given]
+        jobs = [(mains,) for _, mains in homes if mains is not None]
+        predictions = iter(self._workers.map(predict, jobs, "Predicting"))
+        tables = []
+        for frame, (times, mains) in zip(given, homes, strict=True):
+            values = np.full((0, len(columns)), fill) if mains is None else next(predictions)
+            laid = frames.spread(values, times, frame, fill)
+            tables.append(pd.DataFrame(laid, frame.index, columns))
+        return tables
 
     def _declared_params(self, given: Any) -> Mapping[str, Param]:
         return COMMON_PARAMS
@@ -257,11 +278,9 @@ class ArrayDisaggregator(Disaggregator):
         raise NotImplementedError
 
     def _fit(self, mains: Recording, watts: np.ndarray) -> None:
-        """Learn from `watts`, (samples, appliances) in the order of `self.appliances_`."""
         raise NotImplementedError
 
     def _predict(self, mains: Recording, unbiased: bool) -> np.ndarray:
-        """Watts as float32 (samples, appliances). `unbiased` asks for the right total energy."""
         raise NotImplementedError
 
     def _export(self) -> Any:

@@ -164,13 +164,15 @@ def appliance_index(appliances: Sequence[Hashable]) -> pd.Index:
     return pd.Index(list(appliances), dtype=object, tupleize_cols=False)
 
 
-def to_frames(recording: Recording, watts: np.ndarray) -> list[pd.DataFrame]:
-    """One NILMTK-style frame of `watts` for each gap-free run."""
+def to_frames(
+    recording: Recording, values: np.ndarray, labels: Sequence[Hashable] = (ACTIVE,)
+) -> list[pd.DataFrame]:
+    """One NILMTK-style frame of `values`, (samples, labels), for each gap-free run."""
     step = pd.Timedelta(seconds=recording.period)
-    columns = pd.MultiIndex.from_tuples([ACTIVE], names=["physical_quantity", "type"])
+    columns = pd.MultiIndex.from_tuples(labels, names=["physical_quantity", "type"])
     frames = []
     for run, start in zip(recording.runs(), recording.start_times, strict=True):
         first = pd.Timestamp(start, tz="UTC").tz_convert(recording.timezone)
         index = pd.date_range(first, periods=run.stop - run.start, freq=step)
-        frames.append(pd.DataFrame(watts[run, None], index, columns, copy=True))
+        frames.append(pd.DataFrame(values[run], index, columns, copy=True))
     return frames

@@ -6,26 +6,49 @@ import random
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from contextlib import (
+    AbstractContextManager,
+    ExitStack,
+    contextmanager,
+    redirect_stderr,
+    redirect_stdout,
+)
 
 import numpy as np
 
-# Streams, warning filters and generators belong to the process, so threads take turns.
-_turn = threading.RLock()
+
+class _Silence:
+    """Streams and warning filters belong to the process: first in mutes, last out restores."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._undo = ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._users += 1
+            if self._users == 1:
+                self._undo.enter_context(warnings.catch_warnings(action="ignore"))
+                self._undo.enter_context(redirect_stdout(io.StringIO()))
+                self._undo.enter_context(redirect_stderr(io.StringIO()))
+                self._undo.callback(logging.disable, logging.root.manager.disable)
+                logging.disable(max(logging.root.manager.disable, logging.WARNING))
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if self._users == 0:
+                self._undo.close()
 
 
-@contextmanager
-def quiet() -> Iterator[None]:
+_silence = _Silence()
+_turn = threading.RLock()  # the generators belong to the process too, so threads take turns
+
+
+def quiet() -> AbstractContextManager[None]:
     """Drop prints, warnings and logged warnings, and put the warning filters back afterwards."""
-    sink = io.StringIO()
-    with _turn, warnings.catch_warnings(), redirect_stdout(sink), redirect_stderr(sink):
-        warnings.simplefilter("ignore")
-        disabled = logging.root.manager.disable
-        logging.disable(max(disabled, logging.WARNING))
-        try:
-            yield
-        finally:
-            logging.disable(disabled)
+    return _silence
 
 
 @contextmanager

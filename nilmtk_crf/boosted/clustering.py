@@ -1,0 +1,32 @@
+"""An appliance's states, found from its sub-meter."""
+
+import numpy as np
+
+ON_STATES = 4
+OFF_MARGIN = 10.0  # watts above standby that still count as off
+FEWEST_ON_SAMPLES = 3
+
+
+def find_bounds(watts: np.ndarray) -> np.ndarray:
+    """Off, then clusters of the square root of watts, which keeps motors apart from heaters."""
+    off = np.quantile(watts, 0.1) + OFF_MARGIN
+    roots = np.sort(np.sqrt(watts[watts > off]))
+    if len(roots) < FEWEST_ON_SAMPLES:
+        return np.empty(0, np.float32)
+    by_count = np.quantile(roots, (np.arange(ON_STATES) + 0.5) / ON_STATES)
+    by_range = np.linspace(roots[0], np.quantile(roots, 0.995), ON_STATES)
+    _, centres = max((_k_means(roots, start) for start in (by_count, by_range)), key=lambda f: f[0])
+    return np.unique(np.float32([off, *_midpoints(centres) ** 2]))
+
+
+def _k_means(ordered: np.ndarray, centres: np.ndarray) -> tuple[float, np.ndarray]:
+    """Lloyd's algorithm on sorted values: the sum of squares explained, and the centres."""
+    sums = np.concatenate([[0], np.cumsum(ordered, dtype=np.float64)])
+    for _ in range(30):
+        edges = np.unique([0, *np.searchsorted(ordered, _midpoints(centres)), len(ordered)])
+        centres = np.diff(sums[edges]) / np.diff(edges)
+    return float(np.diff(edges) @ centres**2), centres
+
+
+def _midpoints(centres: np.ndarray) -> np.ndarray:
+    return (centres[1:] + centres[:-1]) / 2

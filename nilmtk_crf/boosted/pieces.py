@@ -1,0 +1,31 @@
+"""Long recordings in overlapping pieces, so that features never exist for all rows at once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nilmtk_crf.boosted.features import CONTEXT
+from nilmtk_crf.recording import Recording
+
+PIECE_ROWS = 2**17
+
+
+@dataclass(frozen=True)
+class Piece:
+    own: slice  # its rows of the recording
+    wide: slice  # the same, with context on both sides
+
+    @property
+    def inner(self) -> slice:
+        """Its own rows, within the wide ones."""
+        return slice(self.own.start - self.wide.start, self.own.stop - self.wide.start)
+
+
+def pieces(mains: Recording) -> list[Piece]:
+    margin = round(CONTEXT / mains.period) + 1
+    count = -(-len(mains) // max(PIECE_ROWS, 4 * margin))
+    edges = np.linspace(0, len(mains), count + 1, dtype=int).tolist()
+    return [
+        Piece(slice(start, stop), slice(max(start - margin, 0), min(stop + margin, len(mains))))
+        for start, stop in zip(edges, edges[1:], strict=False)
+    ]
