@@ -1,1 +1,7 @@
 """Multi-chain energy disaggregation for NILMTK."""
+
+from nilmtk_mc.disaggregator import MCNILM
+from nilmtk_mc.loading import load_model
+from nilmtk_mc.networks.disaggregators import DAE, GRU, Seq2Point, TreeCNN
+
+__all__ = ["DAE", "GRU", "MCNILM", "Seq2Point", "TreeCNN", "load_model"]

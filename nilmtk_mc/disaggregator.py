@@ -1,0 +1,211 @@
+"""MC-NILM as a NILMTK Disaggregator."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nilmtk_crf.host import frames, metrics
+from nilmtk_crf.host.base import COMMON_PARAMS, ArrayDisaggregator
+from nilmtk_crf.host.params import Param, check_appliances, choice, flag, folder, is_number, whole
+from nilmtk_crf.recording import Recording
+from nilmtk_crf.workers import Workers
+from nilmtk_mc import submodels
+from nilmtk_mc.cache import Cache
+from nilmtk_mc.chains import ChainRunner, Node, nodes_of
+from nilmtk_mc.pool import Pool
+from nilmtk_mc.scoring import Scorer
+from nilmtk_mc.searches import SEARCHES
+from nilmtk_mc.searches.judge import Chain
+from nilmtk_mc.split import is_split, search_rows
+from nilmtk_mc.submodels.base import Recipe, SubModel
+
+PARAMS = (
+    COMMON_PARAMS
+    | submodels.PARAMS
+    | {
+        "max_length": whole(None),
+        "metric": choice("mae", "sae", "f1"),
+        "search": choice(*SEARCHES),
+        "search_split": Param(
+            0.25, "a fraction between 0 and 1, or a list of building positions", is_split
+        ),
+        "refit": flag(True),
+        "cache_dir": folder(),
+        "on_watts": Param(
+            None,
+            "a dict from appliance to watts",
+            lambda v: isinstance(v, Mapping) and all(is_number(w) and w > 0 for w in v.values()),
+        ),
+    }
+)
+
+
+class MCNILM(ArrayDisaggregator):
+    """Multi-chain disaggregation (Ma et al., 2021): one chain of sub-models per appliance.
+
+    docs/parameters.md lists the parameters.
+    """
+
+    RUN_PARAMS = (*ArrayDisaggregator.RUN_PARAMS, "cache_dir")
+
+    n_sub_models_: int  # distinct (removed set, target) pairs trained
+
+    # Appliances are numbered in the order of their names, so their given order changes nothing.
+    _names: list[Hashable]
+    _chains: list[Chain]
+    _models: dict[Node, SubModel]
+    _scores: dict[Chain, float]
+    _metrics: list[str]
+
+    @property
+    def chains_(self) -> dict[Hashable, tuple[Hashable, ...]]:
+        """Each appliance's chain, the target last."""
+        return {name: self._named(self._chain_of(name)) for name in self.appliances_}
+
+    @property
+    def chain_scores_(self) -> pd.Series:
+        """Each chosen chain's score on the search set. NaN when there was nothing to search."""
+        scores = [self._scores.get(self._chain_of(name), np.nan) for name in self.appliances_]
+        return pd.Series(scores, frames.appliance_index(self.appliances_), name="score")
+
+    @property
+    def gains_(self) -> pd.DataFrame:
+        """How much the column's score improves when the row's prediction is removed first."""
+        order = self._positions(self.appliances_)
+        gains = [[self._gain((first, target)) for target in order] for first in order]
+        names = frames.appliance_index(self.appliances_)
+        return pd.DataFrame(gains, names.rename("removed"), names.rename("target"))
+
+    @property
+    def search_scores_(self) -> pd.DataFrame:
+        """Every chain that was scored. After an exhaustive search, the mean by target is Ave-MC."""
+        order = self._positions(self.appliances_)
+        rows = [
+            (self._names[target], self._named(chain), self._metrics[target], score)
+            for target in order
+            for chain, score in self._scores.items()
+            if chain[-1] == target
+        ]
+        return pd.DataFrame(rows, columns=["target", "chain", "metric", "score"])
+
+    def _declared_params(self, given: Any) -> Mapping[str, Param]:
+        return PARAMS
+
+    def _configure(self) -> None:
+        self._search = SEARCHES[self.params["search"]]
+        if self._search.single_chain and self.params["max_length"] is not None:
+            raise ValueError("A single chain holds every appliance, so 'max_length' cannot apply.")
+        self._menu = submodels.Menu(self.params)
+        self.MODEL_NAME = f"MCNILM ({self._search.title}, {self._menu.title})"
+
+    def _check_savable(self) -> None:
+        self._menu.check_savable()
+
+    def _fit(self, mains: Recording, watts: np.ndarray) -> None:
+        check_appliances("on_watts", self.params["on_watts"] or (), self.appliances_)
+        self._menu.check_appliances(self.appliances_)
+        self._names = sorted(self.appliances_, key=repr)
+        max_length = min(self.params["max_length"] or len(self._names), len(self._names))
+        self._search.check_size(len(self._names), max_length)
+        if self._names != self.appliances_:
+            watts = watts[:, [self.appliances_.index(name) for name in self._names]]
+
+        held_out = search_rows(mains, self.params["search_split"])
+        self._chains = [(appliance,) for appliance in range(len(self._names))]
+        self._scores, self._metrics = {}, [self.params["metric"]] * len(self._names)
+        models: dict[Node, SubModel] = {}
+        if held_out.any() and (max_length > 1 or not self.params["refit"]):
+            models = self._run_search(mains, watts, held_out, max_length)
+        searched, nodes = set(models), nodes_of(self._chains)
+        if self.params["refit"] or not models:
+            pool = self._pool(mains, watts)
+            pool.train(nodes)
+            models = pool.models
+        self._models = {node: models[node] for node in nodes}
+        self.n_sub_models_ = len(searched | models.keys())
+
+    def _run_search(
+        self, mains: Recording, watts: np.ndarray, held_out: np.ndarray, max_length: int
+    ) -> dict[Node, SubModel]:
+        pool = self._pool(mains.select(~held_out), watts[~held_out])
+        on_watts = [metrics.on_threshold(name, self.params["on_watts"]) for name in self._names]
+        search_set = mains.select(held_out), watts[held_out]
+        scorer = Scorer(pool, *search_set, self.params["metric"], on_watts, self._workers)
+        self._chains = self._search.choose(scorer, len(self._names), max_length)
+        scorer.losses(self._chains)
+        self._scores = {chain: scorer.score(chain) for chain in scorer.scored}
+        self._metrics = scorer.metrics
+        return pool.models
+
+    def _pool(self, mains: Recording, watts: np.ndarray) -> Pool:
+        cache = Cache(self.params["cache_dir"]) if self.params["cache_dir"] else None
+        seed = self.params["seed"]
+        return Pool(self._recipes(), self._names, mains, watts, seed, self._workers, cache)
+
+    def _recipes(self) -> list[Recipe]:
+        return [self._menu.recipe(name) for name in self._names]
+
+    @property
+    def _workers(self) -> Workers:
+        workers = super()._workers
+        return Workers(1, workers.verbose) if self._menu.has_foreign else workers
+
+    def _predict(self, mains: Recording, unbiased: bool) -> np.ndarray:
+        chains = [self._chain_of(name) for name in self.appliances_]
+        runner = ChainRunner(self._models, mains, self._workers)
+        return np.column_stack(runner.run(chains, unbiased))
+
+    def _positions(self, names: list[Hashable]) -> list[int]:
+        return [self._names.index(name) for name in names]
+
+    def _chain_of(self, name: Hashable) -> Chain:
+        return self._chains[self._names.index(name)]
+
+    def _named(self, chain: Chain) -> tuple[Hashable, ...]:
+        return tuple(self._names[appliance] for appliance in chain)
+
+    def _gain(self, chain: Chain) -> float:
+        rise = self._scores.get(chain, np.nan) - self._scores.get(chain[-1:], np.nan)
+        return rise if self._metrics[chain[-1]] == "f1" else 0 - rise
+
+    def _summary(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "chain": " → ".join(map(str, self._named(chain))),
+                "sub-model": self._menu.recipe(name).name,
+                "metric": self._metrics[chain[-1]],
+                "alone": self._scores.get(chain[-1:], np.nan),
+                "in chain": self._scores.get(chain, np.nan),
+            }
+            for name in self.appliances_
+            for chain in [self._chain_of(name)]
+        ]
+
+    def _saved_params(self) -> dict[str, Any]:
+        return super()._saved_params() | self._menu.saved_params()
+
+    def _loaded_params(self, saved: dict[str, Any]) -> dict[str, Any]:
+        return super()._loaded_params(saved) | submodels.loaded_params(saved, self._given)
+
+    def _export(self) -> Any:
+        return {
+            "names": self._names,
+            "chains": self._chains,
+            "scores": self._scores,
+            "metrics": self._metrics,
+            "n_sub_models": self.n_sub_models_,
+            "models": {node: model.export() for node, model in self._models.items()},
+        }
+
+    def _restore(self, tree: Any) -> None:
+        self._names, self._chains = tree["names"], tree["chains"]
+        self._scores, self._metrics = tree["scores"], tree["metrics"]
+        self.n_sub_models_ = tree["n_sub_models"]
+        recipes = self._recipes()
+        self._models = {}
+        for (removed, target), stored in tree["models"].items():
+            model = recipes[target].build(self._names[target], self.params["seed"])
+            model.restore(stored)
+            self._models[removed, target] = model

@@ -1,0 +1,22 @@
+"""Opening a saved model without knowing its class."""
+
+import os
+
+from nilmtk_crf import LinearChainCRFDisaggregator
+from nilmtk_crf.host import saving
+from nilmtk_crf.host.base import ArrayDisaggregator
+from nilmtk_mc.disaggregator import MCNILM
+from nilmtk_mc.networks.disaggregators import DAE, GRU, Seq2Point, TreeCNN
+
+CLASSES = (LinearChainCRFDisaggregator, MCNILM, DAE, GRU, Seq2Point, TreeCNN)
+
+
+def load_model(folder: str | os.PathLike) -> ArrayDisaggregator:
+    """The fitted model that was saved in `folder`."""
+    tree = saving.read_model(folder)
+    for cls in CLASSES:
+        if cls.saved_name() == tree["class"]:
+            model = cls({})
+            model.from_tree(tree)
+            return model
+    raise ValueError(f"{folder} holds a {tree['class']}. Open it with that class's load_model.")

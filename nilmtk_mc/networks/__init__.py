@@ -1,0 +1,1 @@
+"""Keras networks. Keras itself is imported only when one is trained or run."""

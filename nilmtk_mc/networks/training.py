@@ -1,0 +1,111 @@
+"""The one training loop, and prediction, for every network."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from nilmtk_crf.recording import Recording
+from nilmtk_crf.workers import stop_if_abandoned
+from nilmtk_mc.networks import graphs
+from nilmtk_mc.networks.layouts import NO_ROW, Layout
+
+VALIDATION_PARTS = 7  # one contiguous seventh of the rows decides when to stop
+WARM_SHARE = 0.2  # of the epochs, for a network that starts from its parent's weights
+WARM_RATE = 0.3  # of the learning rate, likewise
+
+
+@dataclass(frozen=True)
+class Scaling:
+    offsets: np.ndarray  # (signals,)
+    spreads: np.ndarray  # (signals,)
+    watts: float  # the appliance's watts for an output of 1
+
+    @classmethod
+    def of(cls, mains: Recording, watts: np.ndarray) -> "Scaling":
+        spreads = mains.signals.std(axis=0, dtype=np.float64)
+        return cls(
+            mains.signals.mean(axis=0, dtype=np.float64).astype(np.float32),
+            np.where(spreads > 0, spreads, 1).astype(np.float32),
+            float(np.sqrt(np.square(watts, dtype=np.float64).mean())),
+        )
+
+
+@dataclass(frozen=True)
+class Trained:
+    weights: list[np.ndarray]
+    scaling: Scaling
+    epochs: int
+
+
+class Examples:
+    """A recording as a network's batches."""
+
+    def __init__(self, mains: Recording, layout: Layout, scaling: Scaling, size: int) -> None:
+        self.layout, self._signals, self._scaling, self._size = layout, mains.signals, scaling, size
+
+    def batches(self, examples: range | np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Scaled inputs, and the row of each output."""
+        for start in range(0, len(examples), self._size):
+            stop_if_abandoned()
+            inputs, targets = self.layout.rows(np.asarray(examples[start : start + self._size]))
+            scaled = (self._signals[inputs] - self._scaling.offsets) / self._scaling.spreads
+            scaled[inputs == NO_ROW] = 0
+            yield scaled, targets
+
+    def predict(self, model: Any) -> np.ndarray:
+        """Each row's watts: the mean of the outputs that cover it."""
+        sums, counts = np.zeros((2, len(self._signals)), np.float32)
+        for inputs, targets in self.batches(self.layout.covering):
+            outputs, present = model.predict_on_batch(inputs)[..., 0], targets != NO_ROW
+            np.add.at(sums, targets[present], outputs[present])
+            np.add.at(counts, targets[present], np.float32(1))
+        return np.maximum(np.nan_to_num(sums / counts * self._scaling.watts, posinf=0), 0)
+
+
+def train(
+    shape: graphs.Shape,
+    lay_out: Callable[[Recording], Layout],
+    mains: Recording,
+    watts: np.ndarray,
+    params: Mapping[str, Any],
+    seed: int,
+    parent: Trained | None,
+) -> Trained:
+    """Adam with early stopping. The weights of the best epoch are kept."""
+    scaling = parent.scaling if parent else Scaling.of(mains, watts)
+    held_out = validation_rows(watts)
+    kept = ~held_out if not held_out.all() else held_out
+    fitting, checking = (
+        Examples(part, lay_out(part), scaling, params["batch_size"])
+        for part in (mains.select(kept), mains.select(held_out))
+    )
+    wanted, expected = watts[kept] / (scaling.watts or 1), watts[held_out]
+    n_epochs = int(np.ceil(params["n_epochs"] * (WARM_SHARE if parent else 1)))
+    rng = np.random.default_rng(seed)
+
+    with graphs.borrow(shape) as model:
+        graphs.reset(model, shape, seed, params["learning_rate"] * (WARM_RATE if parent else 1))
+        if parent:
+            model.set_weights(parent.weights)
+        best_error, best_epoch, best_weights = np.inf, 0, graphs.get_weights(model)
+        for epoch in range(1, n_epochs + 1):
+            order = rng.permutation(np.asarray(fitting.layout.training))
+            for inputs, targets in fitting.batches(order[: params["windows_per_epoch"]]):
+                present = (targets != NO_ROW).astype(np.float32)
+                model.train_on_batch(inputs, wanted[targets][..., None], present)
+            error = np.abs(checking.predict(model) - expected).mean()
+            if error < best_error:
+                best_error, best_epoch, best_weights = error, epoch, graphs.get_weights(model)
+            elif epoch - best_epoch >= params["patience"]:
+                break
+    return Trained(best_weights, scaling, best_epoch)
+
+
+def validation_rows(watts: np.ndarray) -> np.ndarray:
+    """A mask of the part whose energy is most typical. An idle part would reward always-off."""
+    parts = np.array_split(watts, min(VALIDATION_PARTS, len(watts)))
+    distances = [abs(part.mean() - watts.mean()) for part in parts]
+    chosen = np.arange(len(parts)) == len(parts) - 1 - np.argmin(distances[::-1])
+    return np.repeat(chosen, [len(part) for part in parts])

@@ -1,0 +1,84 @@
+"""The sub-models of one training set. Each (removed set, target) is trained once."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from nilmtk_crf.recording import Recording
+from nilmtk_crf.workers import Workers, derive_seed
+from nilmtk_mc.cache import Cache, fingerprint
+from nilmtk_mc.chains import Node
+from nilmtk_mc.submodels.base import Recipe, SubModel
+
+
+class Pool:
+    def __init__(
+        self,
+        recipes: Sequence[Recipe],
+        appliances: Sequence[Hashable],
+        mains: Recording,
+        watts: np.ndarray,
+        seed: int,
+        workers: Workers,
+        cache: Cache | None = None,
+    ) -> None:
+        self.models: dict[Node, SubModel] = {}
+        self._recipes, self._appliances = recipes, appliances
+        self._seed, self._workers, self._cache = seed, workers, cache
+        self._mains, self._watts = workers.share(mains), workers.share(watts)
+        if cache:
+            self._mains_print = fingerprint(mains)
+            self._watts_prints = [fingerprint(column) for column in watts.T]
+
+    def train(self, nodes: Iterable[Node]) -> None:
+        """Make sure that `models` has these nodes."""
+        nodes = set(nodes)
+        parents = {parent for node in nodes if (parent := self._parent(node))}
+        children = {node for node in nodes if self._parent(node)}
+        for batch in ((nodes | parents) - children, children):
+            missing = sorted(batch - self.models.keys())
+            trained = self._workers.map(_train, map(self._job, missing), "Training sub-models")
+            self.models.update(zip(missing, trained, strict=True))
+
+    def _parent(self, node: Node) -> Node | None:
+        """The model to start from. It is fixed, so that the order of work changes nothing."""
+        removed, target = node
+        return ((), target) if removed and self._recipes[target].warm_start else None
+
+    def _job(self, node: Node) -> tuple:
+        removed, target = node
+        recipe, name = self._recipes[target], self._appliances[target]
+        removed_names = [self._appliances[appliance] for appliance in removed]
+        # With nothing removed the seed is the user's, so the model equals an independent one.
+        seed = derive_seed(self._seed, *removed_names) if removed else self._seed
+        entry = None
+        if self._cache and recipe.cacheable:
+            data = [self._mains_print, *(self._watts_prints[a] for a in (*removed, target))]
+            entry = self._cache.entry([recipe.name, recipe.params, name, seed, self._seed, data])
+        parent = self._parent(node)
+        start = self.models[parent] if parent else None
+        return recipe, name, node, seed, start, entry, self._mains, self._watts
+
+
+def _train(
+    recipe: Recipe,
+    name: Hashable,
+    node: Node,
+    seed: int,
+    parent: SubModel | None,
+    entry: Any,
+    mains: Recording,
+    watts: np.ndarray,
+) -> SubModel:
+    model = recipe.build(name, seed)
+    stored = entry.read() if entry else None
+    if stored is not None:
+        model.restore(stored)
+        return model
+    removed, target = node
+    residual = mains.without([watts[:, appliance] for appliance in removed])
+    model.fit(residual, np.ascontiguousarray(watts[:, target]), parent)
+    if entry:
+        entry.write(model.export())
+    return model

@@ -1,0 +1,33 @@
+"""Which training rows are held out to search on."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from nilmtk_crf.host.params import is_number, is_whole
+from nilmtk_crf.recording import Recording
+
+
+def is_split(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return len(value) > 0 and all(is_whole(position, 0) for position in value)
+    return is_number(value) and 0 < value < 1
+
+
+def search_rows(mains: Recording, split: float | Sequence[int]) -> np.ndarray:
+    """A mask: the last `split` of each building, or the buildings at the positions in `split`."""
+    if isinstance(split, list | tuple):
+        present = sorted(set(mains.buildings.tolist()))
+        if not set(split) < set(present):
+            raise ValueError(
+                f"'search_split' is {list(split)}, but must name some, not all, of {present}: the "
+                "training buildings that have rows, counted from 0 in the experiment's order."
+            )
+        return np.repeat(np.isin(mains.buildings, split), mains.lengths)
+    building = np.repeat(mains.buildings.astype(np.int32), mains.lengths)
+    held_out = np.zeros(len(mains), bool)
+    for position in np.unique(mains.buildings):
+        rows = np.flatnonzero(building == position)
+        held_out[rows[len(rows) - int(len(rows) * split) :]] = True
+    return held_out

@@ -1,0 +1,72 @@
+"""The adapter that runs any Disaggregator on one appliance, through frames."""
+
+import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from nilmtk.disaggregate import CO, FHMMExact
+
+from nilmtk_crf.host import frames, signals
+from nilmtk_crf.host.quiet import quiet, seeded
+from nilmtk_crf.recording import Recording
+from nilmtk_crf.workers import stop_if_abandoned
+from nilmtk_mc.submodels.base import SubModel
+
+REST = "the rest of the mains"
+
+
+class Wrapped(SubModel):
+    model: Any
+
+    @property
+    def column(self) -> str:
+        """The name the wrapped model knows its appliance by. Most refuse all but plain strings."""
+        name = self.appliance
+        is_plain = isinstance(name, str) and name.replace(" ", "").isalnum() and name != REST
+        return str(name) if is_plain else "appliance"
+
+    @contextmanager
+    def contained(self) -> Iterator[None]:
+        with quiet(), seeded(self.seed):
+            stop_if_abandoned()
+            yield
+
+    def new_model(self) -> Any:
+        make, params = self.recipe.make, dict(self.recipe.params)
+        takes_params = bool(inspect.signature(make).parameters)
+        if params and not takes_params:
+            raise ValueError(f"{self.recipe.name} takes no 'sub_model_params'.")
+        return make(params) if takes_params else make()
+
+    def fit(self, mains: Recording, watts: np.ndarray, parent: SubModel | None) -> None:
+        with self.contained():
+            self.model = self.fitted_model(mains, watts)
+
+    def fitted_model(self, mains: Recording, watts: np.ndarray) -> Any:
+        model, meters = self.new_model(), {self.column: watts}
+        # These two explain all of mains by the appliances they know, so a lone one is always on.
+        if isinstance(model, CO | FHMMExact):
+            meters[REST] = mains.without([watts]).mains
+        appliances = [(name, frames.to_frames(mains, w[:, None])) for name, w in meters.items()]
+        model.partial_fit(self._mains_frames(mains), appliances)
+        return model
+
+    def predict(self, mains: Recording, unbiased: bool) -> np.ndarray:
+        # One call per run: some models mishandle a second frame.
+        with self.contained():
+            runs = [self._predict_run(frame) for frame in self._mains_frames(mains)]
+        return np.maximum(np.nan_to_num(np.concatenate(runs), posinf=0), 0)
+
+    def _predict_run(self, frame: Any) -> np.ndarray:
+        length = len(frame)
+        watts = self.model.disaggregate_chunk([frame])[0][self.column].to_numpy(np.float32)
+        if len(watts) < length:
+            raise ValueError(f"{self.recipe.name} returned {len(watts)} rows for {length}.")
+        return watts.ravel()[:length]  # networks pad their output to whole windows
+
+    def _mains_frames(self, mains: Recording) -> list[Any]:
+        extra = self.recipe.extra_signals if self.READS_EXTRA_SIGNALS else ()
+        labels = [frames.ACTIVE, *(signals.LABELS[name] for name in extra)]
+        return frames.to_frames(mains, mains.signals[:, : len(labels)], labels)
