@@ -35,12 +35,22 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument(
         "--signal", choices=["current", "reactive"], default="current", help="for figure10"
     )
+    sizes = [len(loads) for loads in redd.LOAD_SETS.values()]
+    parser.add_argument(
+        "--loads", nargs="+", type=int, choices=sizes, default=sizes, help="only these load sets"
+    )
+    parser.add_argument(
+        "--summed-mains", action="store_true", help="in REDD, take the loads' sum as mains"
+    )
     parser.add_argument("--title", help="written above the figure")
     args = parser.parse_args(argv)
     if not args.file.is_file():
         parser.error(f"there is no file {args.file}")
 
-    job = Job(args.file, args.building, args.out / "crf-paper-folds", args.methods, args.signal)
+    cache = args.out / "crf-paper-folds"
+    job = Job(
+        args.file, args.building, cache, args.methods, args.signal, args.loads, args.summed_mains
+    )
     for method in args.rerun:
         shutil.rmtree(job.cache / method, ignore_errors=True)
     try:

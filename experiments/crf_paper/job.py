@@ -14,6 +14,8 @@ class Job:
     cache: Path
     methods: list[str] | None  # None is the command's usual ones
     signal: str
+    loads: list[int]  # the sizes of the load sets to run
+    summed_mains: bool
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """The paper's results on REDD house 2."""
 
+from collections import defaultdict
+
 import numpy as np
 import pandas as pd
 
@@ -93,16 +95,15 @@ def busiest_rows(table: pd.DataFrame) -> slice:
 def _scores(job: Job, usual_methods: list[str]) -> dict[str, pd.DataFrame]:
     """For each measure, a table of load sets by methods."""
     table = read_redd(job.path, job.building)
-    scores = pd.DataFrame(
-        {
-            (METHODS[method].title, title): accuracies(
-                table, _predict(job, method, table, loads), REDD_STATES
-            )
-            for method in job.methods or usual_methods
-            for title, loads in LOAD_SETS.items()
-        }
-    )
-    return {measure: row.unstack(0, sort=False) for measure, row in scores.iterrows()}
+    scores: dict[str, pd.DataFrame] = defaultdict(pd.DataFrame)
+    for method in job.methods or usual_methods:
+        for title, loads in LOAD_SETS.items():
+            if len(loads) not in job.loads:
+                continue
+            watts = _predict(job, method, table, loads)
+            for measure, score in accuracies(table, watts, REDD_STATES).items():
+                scores[measure].loc[title, METHODS[method].title] = score
+    return scores
 
 
 def _seven_loads(job: Job, table: pd.DataFrame, usual: list[str]) -> dict[str, pd.DataFrame]:
@@ -113,7 +114,11 @@ def _seven_loads(job: Job, table: pd.DataFrame, usual: list[str]) -> dict[str, p
 
 
 def _predict(job: Job, method: str, table: pd.DataFrame, loads: list[str]) -> pd.DataFrame:
+    if job.summed_mains:
+        table = table.assign(mains=table[loads].sum(axis=1))
     # A method with one model per appliance is trained once, and serves every load set.
-    trained = loads if METHODS[method].joint else list(REDD_STATES)
-    params = {"states": REDD_STATES} if method == "majority" else {}
+    trained = loads if METHODS[method].joint or job.summed_mains else list(REDD_STATES)
+    params = (
+        {"states": {name: REDD_STATES[name] for name in trained}} if method == "majority" else {}
+    )
     return cross_predict(method, table, trained, job.cache, **params)[loads]

@@ -9,6 +9,7 @@ import numpy as np
 from nilmtk_crf.host.params import Param, choice, positive, whole
 from nilmtk_crf.lattice import forward_backward, viterbi
 from nilmtk_crf.paper import crfsuite, iis, lbfgs
+from nilmtk_crf.paper.blas import one_blas_thread
 from nilmtk_crf.paper.labels import STATES_PARAM, JointLabels
 from nilmtk_crf.paper.likelihood import Problem, blocks, state_scores, transitions_of
 from nilmtk_crf.paper.stopping import Stopping
@@ -86,7 +87,8 @@ class PaperCRF:
             features, truth, lengths, len(vocabulary), len(labels), float(params["C"])
         )
         stopping = Stopping(params["max_iterations"] or trainer.MAX_ITERATIONS, params["tolerance"])
-        weights, objectives = trainer.train(problem, stopping, workers)
+        with one_blas_thread():
+            weights, objectives = trainer.train(problem, stopping, workers)
         return cls(labels, vocabulary, weights.astype(np.float32), length, steps, objectives)
 
     def watts(self, mains: Recording, estimate: str, workers: Workers) -> np.ndarray:
@@ -113,7 +115,8 @@ class PaperCRF:
 
     def _expected(self, mains: Recording, values: np.ndarray, workers: Workers) -> np.ndarray:
         """The posterior mean of `values`, (labels, columns), at each sample."""
-        return self._decode(mains, lambda *chain: forward_backward(*chain)[0] @ values, workers)
+        with one_blas_thread():
+            return self._decode(mains, lambda *chain: forward_backward(*chain)[0] @ values, workers)
 
     def _decode(self, mains: Recording, decoder: Decoder, workers: Workers) -> np.ndarray:
         def decode(features: np.ndarray, lengths: np.ndarray) -> np.ndarray:

@@ -136,6 +136,12 @@ def test_table_4(run):
     assert float(on_off[0]) >= float(acc[0]) > 99 > float(acc[1]) > float(total[1])
 
 
+def test_a_lone_load_is_found_exactly_in_its_own_sum(run):
+    options = ["--methods", "linear", "--loads", "1"]
+    assert float(run("table4", "redd.h5", *options)[-1][1]) < 95
+    assert run("table4", "redd.h5", *options, "--summed-mains")[-1] == ["1 load", "100.00"]
+
+
 def test_tables_2_and_3(run):
     assert [row[:2] for row in run("table2", "ampds.h5")[2:]] == [
         ["DWE", "8, 300"],

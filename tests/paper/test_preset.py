@@ -1,11 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from experiments.crf_paper.plain_crfsuite import PlainCRFsuite
 from experiments.tasks import mains_frames, read_tasks, training_frames
 from nilmtk_crf import LinearChainCRFDisaggregator
-from nilmtk_crf.paper import model
+from nilmtk_crf.paper import likelihood, model
+from nilmtk_crf.paper.blas import one_blas_thread
 
 STATES = {"fridge": [50], "heater": [50, 1500]}
 NAMES = list(STATES)
@@ -141,6 +143,34 @@ def test_bad_parameters_are_refused_at_construction(params):
 def test_paper_parameters_need_the_paper_preset():
     with pytest.raises(ValueError, match="'preset': 'paper'"):
         LinearChainCRFDisaggregator({"templates": 2})
+
+
+def blas_threads():
+    return {blas["num_threads"] for blas in ThreadpoolController().select(user_api="blas").info()}
+
+
+def test_the_lattice_runs_on_one_blas_thread(monkeypatch):
+    seen, forward_backward = set(), model.forward_backward
+
+    def spy(*chain):
+        seen.update(blas_threads())
+        return forward_backward(*chain)
+
+    monkeypatch.setattr(model, "forward_backward", spy)
+    monkeypatch.setattr(likelihood, "forward_backward", spy)
+    with threadpool_limits(2, "blas"):
+        predicted(fitted(house(100), max_iterations=1, estimate="mean"), house(10))
+        assert (seen, blas_threads()) == ({1}, {2})
+
+
+def test_overlapping_fits_put_the_blas_threads_back():
+    first, second = one_blas_thread(), one_blas_thread()
+    with threadpool_limits(2, "blas"):
+        first.__enter__()
+        with second:
+            first.__exit__(None, None, None)
+            assert blas_threads() == {1}
+        assert blas_threads() == {2}
 
 
 @pytest.fixture
