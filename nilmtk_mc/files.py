@@ -9,12 +9,15 @@ from pathlib import Path
 
 import pandas as pd
 
+from nilmtk_crf.host.saving import check_writable
+
 PathLike = str | os.PathLike[str]
 
 
 def check_output(path: PathLike, overwrite: bool, inputs: Iterable[PathLike] = ()) -> None:
-    """Refuse, before any work is done, an output that would destroy something."""
+    """Before any work is done, refuse an output that cannot be written or would lose data."""
     path = Path(path)
+    check_writable(path.parent)
     if not path.exists():
         return
     if not path.is_file():

@@ -41,7 +41,7 @@ def plot_predictions(
     for watts in predictions.values():
         handles += ax.step(times, watts[appliance].reindex(times), where="post", linewidth=1)
     _legend(ax, handles, ["Measured", *predictions])
-    locator = mdates.AutoDateLocator(tz=times.tz)
+    locator = mdates.AutoDateLocator(tz=times.tz, minticks=3, maxticks=7)
     ax.xaxis.set_major_locator(locator)
     ax.xaxis.set_major_formatter(mdates.ConciseDateFormatter(locator, tz=times.tz))
     ax.margins(x=0)

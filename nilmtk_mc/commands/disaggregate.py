@@ -7,7 +7,7 @@ import pandas as pd
 
 import nilmtk_mc
 from nilmtk_crf.host.frames import power_label
-from nilmtk_crf.host.saving import MODEL_FILE, check_writable
+from nilmtk_crf.host.saving import MODEL_FILE
 from nilmtk_mc.datasets.homes import Request, read_homes
 from nilmtk_mc.datasets.names import label
 from nilmtk_mc.files import check_output, write_csv
@@ -26,7 +26,6 @@ def main(
     if output.suffix.lower() != ".csv":
         raise ValueError(f"the output is a CSV file, so its name must end in .csv, unlike {output}")
     totals = output.with_name(f"{output.stem}-kwh.csv")
-    check_writable(output.parent)
     for path in (output, totals):
         check_output(path, overwrite, [data, folder / MODEL_FILE])
     model = nilmtk_mc.load_model(folder)

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 
-from nilmtk_crf.host.saving import check_writable
 from nilmtk_mc.datasets.names import label
 from nilmtk_mc.experiment import read_experiment, run_experiment
 from nilmtk_mc.experiment.runner import Run
@@ -17,7 +16,6 @@ METRICS, REPORT = "metrics.csv", "report.html"
 
 def main(experiment: Path, output: Path | None, overwrite: bool) -> Run:
     output = output or experiment.with_name(f"{experiment.stem}-results")
-    check_writable(output)
     for name in (METRICS, REPORT):
         check_output(output / name, overwrite, [experiment])
     np.random.seed(0)  # NILMTK's own models draw from the global generator

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from nilmtk_crf.host.base import ArrayDisaggregator
-from nilmtk_crf.host.saving import MODEL_FILE, check_writable
+from nilmtk_crf.host.saving import MODEL_FILE
 from nilmtk_mc.datasets.homes import Request, read_homes
 from nilmtk_mc.errors import about
 from nilmtk_mc.experiment.methods import build_model
@@ -28,7 +28,6 @@ def main(
 ) -> None:
     if period is not None and period < 1:
         raise ValueError(f"--period must be at least 1 second, not {period}")
-    check_writable(folder)
     check_output(folder / MODEL_FILE, overwrite)
     disaggregator = build_model(model, {"verbose": is_watched(), **dict(map(_setting, settings))})
     if not isinstance(disaggregator, ArrayDisaggregator):

@@ -213,5 +213,4 @@ def test_an_excerpt_of_redd_goes_from_its_raw_layout_to_scores(
         assert_holds(dataset.buildings[2].elec["dish washer"], frame["dish washer"])
     methods = {"CO": CO({}), "CRF": LinearChainCRFDisaggregator({})}
     errors = stock_api(raw.experiment(out, 2, frame, methods, "apparent")).errors[0]
-    print(errors)
     assert errors["CRF"].mean() < errors["CO"].mean() / 2
