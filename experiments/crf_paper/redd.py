@@ -83,6 +83,7 @@ def busiest_rows(table: pd.DataFrame) -> slice:
     """The gap-free stretch in which most appliances truly change state. Models have no say."""
     steps = EXCERPT_SECONDS // REDD_PERIOD
     states = pd.DataFrame({n: np.searchsorted(REDD_STATES[n], table[n]) for n in SEVEN_LOADS})
+    states = states.rolling(5, center=True).median()  # a blip in a meter is not a change
     changing = states.diff().abs().gt(0).rolling(steps).max().sum(axis=1).to_numpy()
     span = table.index.to_series().diff(steps).dt.total_seconds().to_numpy()
     ends = np.where(span == EXCERPT_SECONDS, changing, -1)

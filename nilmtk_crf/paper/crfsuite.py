@@ -10,7 +10,7 @@ from nilmtk_crf.paper.stopping import PATIENCE, Stopping
 from nilmtk_crf.workers import Workers
 
 MAX_ITERATIONS = 100
-BYTES_PER_WEIGHT = 600
+BYTES_PER_WEIGHT = 400
 
 
 def train(problem: Problem, stopping: Stopping, workers: Workers) -> tuple[np.ndarray, list[float]]:

@@ -18,7 +18,7 @@ from nilmtk_crf.paper.stopping import Stopping
 from nilmtk_crf.workers import Workers
 
 MAX_ITERATIONS = 1000
-BYTES_PER_WEIGHT = 300
+BYTES_PER_WEIGHT = 400
 NEWTON_STEPS = 50
 NEWTON_PRECISION = 1e-7  # of δ T; the error after such a step is about its square
 

@@ -125,6 +125,7 @@ def test_redd_is_house_2_with_both_outlets_summed(files):
 def test_the_excerpt_is_where_most_appliances_switch():
     table = table_of(dict.fromkeys(houses.SEVEN_LOADS, np.zeros(500)))
     table.iloc[100:, 0] = table.iloc[300:, 1] = table.iloc[320:, 2] = 2000
+    table.iloc[200, 3:] = 2000  # a blip
     rows = busiest_rows(table)
     assert rows.start < 290 < 330 < rows.stop == rows.start + 51
 
