@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 Result = TypeVar("Result")
 
@@ -27,7 +27,7 @@ class Workers:
     ) -> list[Result]:
         """`function(*job)` for each job, in order. A `title` asks for a progress bar."""
         jobs = list(jobs)
-        hidden = not (self.verbose and title)
+        hidden = not (self.verbose and title and len(jobs) > 1) or hasattr(_job, "batch")
         with tqdm(total=len(jobs), desc=title, disable=hidden, leave=False) as bar:
             results = []
             for result in self._run(function, jobs):

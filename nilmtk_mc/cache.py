@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-import os
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import distributions
@@ -13,6 +13,7 @@ import numpy as np
 
 import nilmtk_crf
 from nilmtk_crf.host import saving
+from nilmtk_crf.host.files import PathLike, check_writable
 from nilmtk_crf.recording import Recording
 
 log = logging.getLogger(__name__)
@@ -35,12 +36,13 @@ class Entry:
             return None
 
     def write(self, tree: Any) -> None:
-        saving.write_tree(self.path, tree)
+        with suppress(FileNotFoundError):  # another process has just written the same entry
+            saving.write_tree(self.path, tree)
 
 
 class Cache:
-    def __init__(self, folder: str | os.PathLike) -> None:
-        saving.check_writable(folder)
+    def __init__(self, folder: PathLike) -> None:
+        check_writable(folder)
         self._folder = Path(folder).expanduser().absolute()
 
     def entry(self, key: Any) -> Entry:

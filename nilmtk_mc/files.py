@@ -1,17 +1,11 @@
-"""Output files that appear whole or not at all."""
+"""Output files: refusing those that would lose data, and writing tables."""
 
-import glob
-import os
-import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
 
-from nilmtk_crf.host.saving import check_writable
-
-PathLike = str | os.PathLike[str]
+from nilmtk_crf.host.files import PathLike, check_writable, whole_file
 
 
 def check_output(path: PathLike, overwrite: bool, inputs: Iterable[PathLike] = ()) -> None:
@@ -26,25 +20,6 @@ def check_output(path: PathLike, overwrite: bool, inputs: Iterable[PathLike] = (
         raise ValueError(f"{path} is an input; write the output to another file")
     if not overwrite:
         raise FileExistsError(f"{path} exists; to replace it, use --overwrite (overwrite=True)")
-
-
-@contextmanager
-def whole_file(path: PathLike) -> Iterator[Path]:
-    """Yield a scratch path, which takes the place of `path` if the block succeeds."""
-    path = Path(path).resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
-    try:
-        scratch.touch()
-        yield scratch
-        with scratch.open("rb+") as written:
-            os.fsync(written.fileno())
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
-    # A killed run had no chance to remove its own.
-    for leftover in path.parent.glob(f".{glob.escape(path.name)}.{'?' * 8}.partial"):
-        leftover.unlink(missing_ok=True)
 
 
 def write_csv(table: pd.DataFrame, path: PathLike) -> None:

@@ -1,17 +1,16 @@
 """Opening a saved model without knowing its class."""
 
-import os
-
 from nilmtk_crf import LinearChainCRFDisaggregator
 from nilmtk_crf.host import saving
 from nilmtk_crf.host.base import ArrayDisaggregator
+from nilmtk_crf.host.files import PathLike
 from nilmtk_mc.disaggregator import MCNILM
 from nilmtk_mc.networks.disaggregators import DAE, GRU, Seq2Point, TreeCNN
 
 CLASSES = (LinearChainCRFDisaggregator, MCNILM, DAE, GRU, Seq2Point, TreeCNN)
 
 
-def load_model(folder: str | os.PathLike) -> ArrayDisaggregator:
+def load_model(folder: PathLike) -> ArrayDisaggregator:
     """The fitted model that was saved in `folder`."""
     tree = saving.read_model(folder)
     for cls in CLASSES:

@@ -9,9 +9,9 @@ from itertools import product
 import pandas as pd
 from matplotlib.figure import Figure
 
+from nilmtk_crf.host.files import PathLike, whole_file
 from nilmtk_mc import plots
 from nilmtk_mc.experiment.runner import Run, Tested
-from nilmtk_mc.files import PathLike, whole_file
 from nilmtk_mc.results import comparison, tidy_results
 
 HIGHER_IS_BETTER = {"f1", "f1score", "r2score", "state_accuracy"}

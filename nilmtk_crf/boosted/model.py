@@ -40,7 +40,7 @@ class BoostedCRF:
     ) -> Self:
         shared, bounds = workers.share(mains), params["states"] or {}
         jobs = [
-            (shared, column, bounds.get(name), derive_seed(params["seed"], name))
+            (shared, workers.share(column), bounds.get(name), derive_seed(params["seed"], name))
             for name, column in zip(appliances, watts.T, strict=True)
         ]
         return cls(workers.map(fit_appliance, jobs, "Training the CRF"))

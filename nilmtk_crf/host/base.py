@@ -1,6 +1,7 @@
 """NILMTK's Disaggregator API on top of a model that sees only arrays."""
 
 import logging
+import operator
 import os
 import time
 from collections.abc import Callable, Hashable, Iterator, Mapping
@@ -13,8 +14,10 @@ import pandas as pd
 from nilmtk.disaggregate import Disaggregator
 
 from nilmtk_crf.host import frames, saving, signals
+from nilmtk_crf.host.files import PathLike, check_writable
 from nilmtk_crf.host.params import ALIASES, Param, flag, folder, is_whole, read_params, whole
 from nilmtk_crf.host.training_set import TrainingSet
+from nilmtk_crf.progress import is_watched
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.workers import Workers
 
@@ -31,7 +34,7 @@ COMMON_PARAMS = {
         "a number of cores, or -1 for all",
         lambda v: is_whole(v, -(os.cpu_count() or 1)) and v != 0,
     ),
-    "verbose": Param(False, "True or False", lambda v: v in (0, 1, 2)),
+    "verbose": Param(None, "True or False", lambda v: v in (0, 1, 2)),
     "save_model_path": folder(),
     "pretrained_model_path": folder(),
     "chunk_wise_training": flag(False),
@@ -82,7 +85,7 @@ class ArrayDisaggregator(Disaggregator):
         Without it, each call trains a new model.
         """
         if self.save_model_path:
-            saving.check_writable(self.save_model_path)
+            check_writable(self.save_model_path)
             self._check_savable()
         rows = self._chunks if self.chunk_wise_training else TrainingSet()
         prefer = self._power_label if rows.appliances else frames.ACTIVE
@@ -116,10 +119,10 @@ class ArrayDisaggregator(Disaggregator):
         self._require_fit()
         return pd.DataFrame(self._summary(), frames.appliance_index(self.appliances_))
 
-    def save_model(self, folder_name: str | os.PathLike) -> None:
+    def save_model(self, folder_name: PathLike) -> None:
         saving.write_model(folder_name, self.to_tree())
 
-    def load_model(self, folder_name: str | os.PathLike) -> None:
+    def load_model(self, folder_name: PathLike) -> None:
         tree = saving.read_model(folder_name)
         if tree["class"] != self.saved_name():
             raise ValueError(f"{folder_name} holds a {tree['class']}, not a {self.saved_name()}.")
@@ -201,7 +204,8 @@ class ArrayDisaggregator(Disaggregator):
 
     @property
     def _workers(self) -> Workers:
-        return Workers(self.params["n_jobs"], bool(self.params["verbose"]))
+        verbose = self.params["verbose"]
+        return Workers(self.params["n_jobs"], is_watched() if verbose is None else bool(verbose))
 
     def _signals(self, frame: pd.DataFrame, prefer: Hashable) -> pd.DataFrame:
         names, source = self.params["extra_signals"], self.params["signal_source"]
@@ -258,8 +262,9 @@ class ArrayDisaggregator(Disaggregator):
         columns = frames.appliance_index(self.appliances_) if columns is None else columns
         given = frames.as_frames(test_mains, "Mains")
         homes = [self._read(frame) for frame in given]
-        jobs = [(mains,) for _, mains in homes if mains is not None]
-        predictions = iter(self._workers.map(predict, jobs, "Predicting"))
+        shared = self._workers.share(predict)
+        jobs = [(shared, mains) for _, mains in homes if mains is not None]
+        predictions = iter(self._workers.map(operator.call, jobs, "Predicting"))
         tables = []
         for frame, (times, mains) in zip(given, homes, strict=True):
             values = np.full((0, len(columns)), fill) if mains is None else next(predictions)

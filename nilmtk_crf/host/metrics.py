@@ -25,9 +25,10 @@ OTHER_ON_WATTS = 10.0  # what NILMTK's f1score uses for everything
 
 
 def on_threshold(appliance: Hashable, on_watts: Mapping[Hashable, float] | None = None) -> float:
-    """Watts from which an appliance is on. `("fridge", 2)` falls back on `"fridge"`."""
+    """Watts from which an appliance is on. `("fridge", 2)` and `"fridge 2"` are fridges."""
     thresholds = {**ON_WATTS, **(on_watts or {})}
     kind = appliance[0] if isinstance(appliance, tuple) and appliance else appliance
+    kind = kind.rstrip("0123456789").rstrip() if isinstance(kind, str) else kind
     return thresholds.get(appliance, thresholds.get(kind, OTHER_ON_WATTS))
 
 

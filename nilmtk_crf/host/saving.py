@@ -7,49 +7,28 @@ those members. Nothing in it is a pickle.
 import hashlib
 import io
 import json
-import os
-import time
-import uuid
 import zipfile
 import zlib
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from nilmtk_crf.host.files import PathLike, whole_file
+
 FORMAT_VERSION = 1
 MODEL_FILE = "nilmtk-mc-model.zip"
-ABANDONED_AFTER_SECONDS = 3600
 
 
 def write_tree(path: Path, tree: Any) -> None:
     arrays: dict[str, bytes] = {}
     document = {"format_version": FORMAT_VERSION, "tree": _encode(tree, arrays)}
     members = {"tree.json": json.dumps(document, indent=1).encode(), **arrays}
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}.draft")
-    try:
-        with draft.open("wb") as file:
-            with zipfile.ZipFile(file, "w") as archive:
-                for name, content in members.items():
-                    archive.writestr(zipfile.ZipInfo(name), content)
-                archive.comment = _checksum(members)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-    _remove_abandoned_drafts(path)
-
-
-def _remove_abandoned_drafts(path: Path) -> None:
-    # A killed writer leaves its draft. A recent one may belong to a writer still at work.
-    for draft in path.parent.glob(f".{path.name}.{'[0-9a-f]' * 32}.draft"):
-        with suppress(OSError):
-            if time.time() - draft.stat().st_mtime > ABANDONED_AFTER_SECONDS:
-                draft.unlink()
+    with whole_file(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content)
+        archive.comment = _checksum(members)
 
 
 def read_tree(path: Path) -> Any:
@@ -72,25 +51,15 @@ def read_tree(path: Path) -> Any:
     return _decode(document["tree"], members)
 
 
-def read_model(folder: str | os.PathLike) -> dict[str, Any]:
+def read_model(folder: PathLike) -> dict[str, Any]:
     path = Path(folder).expanduser() / MODEL_FILE
     if not path.is_file():
         raise FileNotFoundError(f"There is no saved model in {folder}: {MODEL_FILE} is missing.")
     return read_tree(path)
 
 
-def write_model(folder: str | os.PathLike, tree: dict[str, Any]) -> None:
+def write_model(folder: PathLike, tree: dict[str, Any]) -> None:
     write_tree(Path(folder).expanduser() / MODEL_FILE, tree)
-
-
-def check_writable(folder: str | os.PathLike) -> None:
-    """Refuse a folder that cannot be written, before time is spent on training."""
-    path = Path(folder).expanduser().absolute()
-    existing = next(parent for parent in (path, *path.parents) if parent.exists())
-    if not existing.is_dir():
-        raise NotADirectoryError(f"Cannot save to {folder}: {existing} is a file.")
-    if not os.access(existing, os.W_OK):
-        raise PermissionError(f"Cannot save to {folder}: {existing} is not writable.")
 
 
 def digest(tree: Any) -> str:

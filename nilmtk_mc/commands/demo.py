@@ -3,9 +3,10 @@
 from itertools import count
 from pathlib import Path
 
+from nilmtk_crf.host.files import whole_file
 from nilmtk_mc.commands import run
 from nilmtk_mc.datasets import simulate_house, write_dataset
-from nilmtk_mc.files import check_output, whole_file
+from nilmtk_mc.files import check_output
 from nilmtk_mc.plots import prediction_figure
 
 DAYS = 21

@@ -5,12 +5,12 @@ from typing import Any
 
 from nilmtk_crf.host.base import ArrayDisaggregator
 from nilmtk_crf.host.saving import MODEL_FILE
+from nilmtk_crf.progress import is_watched
 from nilmtk_mc.datasets.homes import Request, read_homes
 from nilmtk_mc.errors import about
 from nilmtk_mc.experiment.methods import build_model
 from nilmtk_mc.experiment.yaml_file import parse_yaml
 from nilmtk_mc.files import check_output
-from nilmtk_mc.progress import is_watched
 
 
 def main(

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from nilmtk_crf.host.files import PathLike
 from nilmtk_mc.datasets.descriptions import Descriptions
 from nilmtk_mc.datasets.raw_files import RawFile, convert_described, one_of_each
 from nilmtk_mc.datasets.source import column_positions, files_in
 from nilmtk_mc.datasets.store import Measurement, Metadata
-from nilmtk_mc.files import PathLike
 
 COLUMNS: dict[str, Measurement] = {
     "V": ("voltage", ""),

@@ -13,12 +13,13 @@ import pandas as pd
 from nilmtk.dataset_converters.dataport.csv_converter import COL_MAPPING
 from tqdm import tqdm
 
+from nilmtk_crf.host.files import PathLike
 from nilmtk_mc.datasets import timestamps, zones
 from nilmtk_mc.datasets.descriptions import Descriptions
 from nilmtk_mc.datasets.source import column_positions, files_in, read_chunks, reading_bar
 from nilmtk_mc.datasets.store import ACTIVE, SECOND, Metadata, Store, meter_device, new_store
 from nilmtk_mc.errors import about
-from nilmtk_mc.files import PathLike, check_output
+from nilmtk_mc.files import check_output
 
 TIME_COLUMNS = ("localminute", "local_15min")
 GENERATION = ["solar", "solar2"]

@@ -10,9 +10,9 @@ import pandas as pd
 import tables
 from nilmtk import Appliance, DataSet, ElecMeter, HDFDataStore, MeterGroup, TimeFrame
 
+from nilmtk_crf.host.files import PathLike
 from nilmtk_crf.host.quiet import quiet
 from nilmtk_mc.datasets.names import label, no_appliance, squash, type_and_instance, usual_name
-from nilmtk_mc.files import PathLike
 
 Meter: TypeAlias = ElecMeter | MeterGroup
 

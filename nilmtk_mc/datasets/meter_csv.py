@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
+from nilmtk_crf.host.files import PathLike
 from nilmtk_mc.datasets import readings, timestamps, zones
 from nilmtk_mc.datasets.csv_layout import SCALES, Layout, read_layout
 from nilmtk_mc.datasets.frames import write_dataset
 from nilmtk_mc.datasets.names import MAINS
 from nilmtk_mc.datasets.source import read_chunks, reading_bar
 from nilmtk_mc.errors import about
-from nilmtk_mc.files import PathLike, check_output
+from nilmtk_mc.files import check_output
 
 LEAST_PEAK_WATTS = 50  # of any home, whereas few reach 50 kW
 

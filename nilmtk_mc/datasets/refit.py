@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
+from nilmtk_crf.host.files import PathLike
 from nilmtk_mc.datasets.descriptions import Descriptions
 from nilmtk_mc.datasets.raw_files import RawFile, convert_described, one_of_each
 from nilmtk_mc.datasets.source import column_positions, files_in
 from nilmtk_mc.datasets.store import ACTIVE
-from nilmtk_mc.files import PathLike
 
 METERS = ["Aggregate", *(f"Appliance{number}" for number in range(1, 10))]
 ABSENT_HOUSE, LAST_HOUSE = 14, 21

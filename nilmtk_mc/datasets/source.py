@@ -8,8 +8,8 @@ from typing import IO, Any
 import pandas as pd
 from tqdm import tqdm
 
+from nilmtk_crf.progress import progress_bar
 from nilmtk_mc.errors import about
-from nilmtk_mc.progress import progress_bar
 
 CELLS_AT_ONCE = 2_000_000
 

@@ -12,10 +12,10 @@ import pandas as pd
 from nilmtk import DataSet, MeterGroup
 from nilmtk.api import API
 
+from nilmtk_crf.progress import progress_bar
 from nilmtk_mc.datasets import lookup
 from nilmtk_mc.errors import about
 from nilmtk_mc.experiment.checks import check_experiment
-from nilmtk_mc.progress import progress_bar
 from nilmtk_mc.results import energy_table, tested_buildings
 
 
@@ -69,7 +69,7 @@ def run_experiment(experiment: Mapping[str, Any]) -> Run:
     Appliances may also go by names such as "sockets 2", or by their name in the raw data.
     """
     experiment = check_experiment(experiment)
-    # Not `quiet`: the models' progress bars stay, and their worker threads need its lock.
+    # Not `quiet`: the models' progress bars stay.
     with (
         ExitStack() as files,
         patch.multiple("nilmtk.api", DataSet=partial(_open, files), clear_output=lambda: None),

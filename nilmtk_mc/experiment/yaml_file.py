@@ -6,10 +6,10 @@ from typing import Any
 
 import yaml
 
+from nilmtk_crf.host.files import PathLike
 from nilmtk_mc.errors import about
 from nilmtk_mc.experiment.checks import check_layout, section
 from nilmtk_mc.experiment.methods import build_model
-from nilmtk_mc.files import PathLike
 
 FOLDER_PARAMS = ("save_model_path", "pretrained_model_path", "cache_dir")
 

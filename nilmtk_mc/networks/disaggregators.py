@@ -55,9 +55,10 @@ class Network(ArrayDisaggregator):
 
     def _fit(self, mains: Recording, watts: np.ndarray) -> None:
         parents = self.parent.networks_ if self.parent else [None] * len(self.appliances_)
-        self.parent = None
+        self.parent, share = None, self._workers.share
+        shared = share(mains)
         jobs = [
-            (self.shape(), self.lay_out, mains, column, self.params, seed, parent)
+            (self.shape(), self.lay_out, shared, share(column), self.params, seed, parent)
             for name, column, parent in zip(self.appliances_, watts.T, parents, strict=True)
             for seed in [derive_seed(self.params["seed"], name)]
         ]
@@ -81,7 +82,7 @@ class Network(ArrayDisaggregator):
 
     def _summary(self) -> list[dict[str, Any]]:
         return [
-            {"weights": sum(w.size for w in network.weights), "best epoch": network.epochs}
+            {"weights": sum(w.size for w in network.weights), "epochs": network.epochs}
             for network in self.networks_
         ]
 

@@ -53,7 +53,7 @@ def borrow(shape: Shape) -> Iterator[Any]:
         _idle[shape].append(model)
 
 
-def reset(model: Any, shape: Shape, seed: int, learning_rate: float) -> None:
+def reset(model: Any, shape: Shape, seed: int) -> None:
     """Give a borrowed model new random weights, dropout seeds and optimiser state."""
     keras = _keras()
     fresh_layers = shape.build(seed).layers
@@ -62,7 +62,6 @@ def reset(model: Any, shape: Shape, seed: int, learning_rate: float) -> None:
             variable.assign(value)
     for variable in model.optimizer.variables:
         variable.assign(keras.ops.zeros_like(variable))
-    model.optimizer.learning_rate.assign(learning_rate)
 
 
 def require_keras() -> None:

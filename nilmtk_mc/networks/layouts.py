@@ -29,7 +29,7 @@ class Windows:
         self._whole = target is None
         self._offsets = np.arange(length) - (length // 2 if target is None else target)
         self.training: range | np.ndarray = range(len(mains))
-        self.covering = self.training
+        self.covering: range | np.ndarray = self.training
         if self._whole:
             stride = max(length // 8, 1)
             self.covering = np.concatenate(
@@ -75,7 +75,7 @@ class DayImages:
         day, column = np.divmod(cells, self._width)
         corners = day // self._height * self._height * self._width + column - column % self.COLUMNS
         self.training: range | np.ndarray = np.unique(corners)
-        self.covering = self.training
+        self.covering: range | np.ndarray = self.training
 
     def rows(self, examples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         inner = min(self.COLUMNS, self._width)

@@ -11,7 +11,8 @@ from nilmtk_crf.workers import stop_if_abandoned
 from nilmtk_mc.networks import graphs
 from nilmtk_mc.networks.layouts import NO_ROW, Layout
 
-VALIDATION_PARTS = 7  # one contiguous seventh of the rows decides when to stop
+VALIDATION_PARTS, VALIDATION_STRETCHES = 7, 4  # a seventh of the rows decides when to stop
+VALIDATION_NOISE = 0.2  # it holds few runs of the appliance, so a smaller rise means nothing
 WARM_SHARE = 0.2  # of the epochs, for a network that starts from its parent's weights
 WARM_RATE = 0.3  # of the learning rate, likewise
 
@@ -73,7 +74,7 @@ def train(
     seed: int,
     parent: Trained | None,
 ) -> Trained:
-    """Adam with early stopping. The weights of the best epoch are kept."""
+    """Adam with a falling rate and early stopping. The last epoch that was not worse is kept."""
     scaling = parent.scaling if parent else Scaling.of(mains, watts)
     held_out = validation_rows(watts)
     kept = ~held_out if not held_out.all() else held_out
@@ -83,29 +84,37 @@ def train(
     )
     wanted, expected = watts[kept] / (scaling.watts or 1), watts[held_out]
     n_epochs = int(np.ceil(params["n_epochs"] * (WARM_SHARE if parent else 1)))
+    first_rate = params["learning_rate"] * (WARM_RATE if parent else 1)
     rng = np.random.default_rng(seed)
 
     with graphs.borrow(shape) as model:
-        graphs.reset(model, shape, seed, params["learning_rate"] * (WARM_RATE if parent else 1))
+        graphs.reset(model, shape, seed)
         if parent:
             model.set_weights(parent.weights)
         best_error, best_epoch, best_weights = np.inf, 0, graphs.get_weights(model)
         for epoch in range(1, n_epochs + 1):
+            model.optimizer.learning_rate.assign(first_rate * (1 - (epoch - 1) / n_epochs))
             order = rng.permutation(np.asarray(fitting.layout.training))
             for inputs, targets in fitting.batches(order[: params["windows_per_epoch"]]):
                 present = (targets != NO_ROW).astype(np.float32)
                 model.train_on_batch(inputs, wanted[targets][..., None], present)
-            error = np.abs(checking.predict(model) - expected).mean()
-            if error < best_error:
-                best_error, best_epoch, best_weights = error, epoch, graphs.get_weights(model)
+            misses = np.abs(checking.predict(model) - expected)
+            error = np.mean(misses**2 if shape.loss == "mse" else misses)
+            if error <= best_error * (1 + VALIDATION_NOISE):
+                best_epoch, best_weights = epoch, graphs.get_weights(model)
+                best_error = min(error, best_error)
             elif epoch - best_epoch >= params["patience"]:
                 break
     return Trained(best_weights, scaling, best_epoch)
 
 
 def validation_rows(watts: np.ndarray) -> np.ndarray:
-    """A mask of the part whose energy is most typical. An idle part would reward always-off."""
-    parts = np.array_split(watts, min(VALIDATION_PARTS, len(watts)))
-    distances = [abs(part.mean() - watts.mean()) for part in parts]
-    chosen = np.arange(len(parts)) == len(parts) - 1 - np.argmin(distances[::-1])
-    return np.repeat(chosen, [len(part) for part in parts])
+    """A mask of a few evenly spread, contiguous stretches: those with the most typical energy.
+
+    Stretches in which the appliance is idle would reward a network that is always off.
+    """
+    n_stretches = VALIDATION_PARTS * np.clip(len(watts) // 3000, 1, VALIDATION_STRETCHES)
+    part = (np.arange(len(watts)) * n_stretches // len(watts) % VALIDATION_PARTS).astype(np.uint8)
+    present = np.unique(part)
+    distances = [abs(watts[part == number].mean() - watts.mean()) for number in present]
+    return part == present[np.argmin(distances)]

@@ -20,7 +20,7 @@ class Native(SubModel):
         for key in recipe.params:
             if ALIASES.get(key, key) in COMMON_PARAMS:
                 raise ValueError(f"Give {key!r} to MCNILM itself, not in 'sub_model_params'.")
-        params = dict(recipe.params, seed=seed, n_jobs=recipe.n_jobs)
+        params = dict(recipe.params, seed=seed, n_jobs=recipe.n_jobs, verbose=False)
         params["extra_signals"] = recipe.extra_signals
         self.model: ArrayDisaggregator = recipe.make(params)
         if isinstance(states := params.get("states"), Mapping):

@@ -1,0 +1,69 @@
+"""Figure 2 and Tables 2 to 4 of Ma et al. (2021).
+
+python -m experiments.mc_paper table3 --ukdale ukdale.h5
+python -m experiments.mc_paper table4 --task DATA/tasks.toml redd1 --params '{n_epochs: 5}'
+"""
+
+import argparse
+from pathlib import Path
+
+import pandas as pd
+import yaml
+
+from experiments.mc_paper import generality, protocols, searches
+from experiments.tasks import read_tasks
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="python -m experiments.mc_paper", description=__doc__)
+    parser.add_argument("what", nargs="+", choices=["figure2", "table2", "table3", "table4"])
+    data = parser.add_mutually_exclusive_group(required=True)
+    data.add_argument("--ukdale", type=Path, metavar="FILE.h5")
+    data.add_argument("--dataport", type=Path, metavar="FILE.h5")
+    data.add_argument("--task", nargs=2, metavar=("TASKS.toml", "NAME"))
+    parser.add_argument("--period", type=int, default=6, help="seconds, for UK-DALE (default: 6)")
+    parser.add_argument("--sub-models", nargs="+", help="default: the paper's")
+    parser.add_argument("--params", type=yaml.safe_load, default={}, help="for the networks")
+    settings = list(generality.SETTINGS)
+    parser.add_argument("--settings", nargs="+", choices=settings, default=settings)
+    parser.add_argument("--cache", type=Path, help="a folder to resume from")
+    parser.add_argument("--output", type=Path, default=Path("results"), help="for the figure")
+    args = parser.parse_args(arguments)
+    try:
+        run(args)
+    except (OSError, ValueError) as error:
+        parser.error(str(error))
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.ukdale:
+        protocol = protocols.of_ukdale(args.ukdale, args.period)
+    elif args.dataport:
+        protocol = protocols.of_dataport(args.dataport)
+    else:
+        protocol = protocols.of_task(read_tasks(Path(args.task[0]), [args.task[1]])[0])
+
+    if "table4" in args.what:
+        sub_models = args.sub_models or generality.SUB_MODELS
+        table = generality.table4(protocol, sub_models, args.settings, args.params, args.cache)
+        show(f"table4: {protocol.name}", table)
+    for sub_model in args.sub_models or [protocol.sub_model]:
+        wanted = [what for what in args.what if what != "table4"]
+        if not wanted:
+            break
+        study = searches.Study(protocol, sub_model, args.params, args.cache)
+        title = f"{protocol.name}, {sub_model}"
+        for what in wanted:
+            if what == "figure2":
+                table = searches.figure2(study, title, args.output / "figure2.png")
+            else:
+                table = searches.table2(study) if what == "table2" else searches.table3(study)
+            show(f"{what}: {title}", table)
+
+
+def show(title: str, table: pd.DataFrame) -> None:
+    print(f"{title}\n{table.round(3).to_string()}\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,212 @@
+import io
+import json
+import pickle
+import zipfile
+
+import nilmtk.api
+import nilmtk.losses
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pandas.testing import assert_frame_equal
+from sklearn.metrics import f1_score
+
+from nilmtk_crf import LinearChainCRFDisaggregator as CRF
+from nilmtk_crf import register_f1, total_accuracy
+from nilmtk_crf.host import base, saving
+from nilmtk_crf.host.training_set import TrainingSet
+from nilmtk_mc import MCNILM
+from tests.helpers import fitted, frame, home, mains, meters, predict, recording
+
+APPARENT, REACTIVE = ("power", "apparent"), ("power", "reactive")
+
+
+def gathered(*tables, chunk_wise=False):
+    rows = TrainingSet()
+    for batch in [[table] for table in tables] if chunk_wise else [tables]:
+        rows.add(mains(*batch), meters(*batch), chunk_wise)
+    return rows.to_arrays()
+
+
+def test_gaps_and_buildings_cut_runs():
+    first, second = home(20).drop(home(20).index[5:8]), home(40)[20:]
+    second.loc[second.index[3], "heater"] = np.nan
+    found, watts = gathered(first, second)
+    assert found.lengths.tolist() == [5, 12, 3, 16]
+    assert found.buildings.tolist() == [0, 0, 1, 1]
+    assert found.start_times[1] == first.index[5].value
+    np.testing.assert_array_equal(watts, pd.concat([first, second]).dropna()[["cooler", "heater"]])
+
+
+def test_a_chunk_of_another_home_never_continues_a_run():
+    found, _ = gathered(home(40)[:21], home(40, seed=1)[20:] + 1, chunk_wise=True)
+    assert found.lengths.tolist() == [21, 20]
+
+
+def test_rows_are_matched_by_time_and_repeats_are_averaged():
+    table = home(10)
+    repeated = pd.concat([table["mains"], table["mains"][:1] + 10]).iloc[::-1]
+    rows = TrainingSet()
+    rows.add([frame(repeated)], [("a", [frame(table["mains"][:6].tz_convert("UTC"))])], False)
+    found, watts = rows.to_arrays()
+    np.testing.assert_array_equal(found.mains - watts[:, 0], [5, 0, 0, 0, 0, 0])
+
+
+@given(lengths=st.lists(st.integers(1, 9), min_size=1, max_size=5), seed=st.integers(0, 99))
+def test_selected_rows_keep_their_times(lengths, seed):
+    def times(part):
+        steps = zip(part.start_times, part.lengths, strict=True)
+        return [start + i * 60 * 10**9 for start, length in steps for i in range(length)]
+
+    whole = recording(np.arange(sum(lengths)), lengths)
+    keep = np.random.default_rng(seed).random(len(whole)) < 0.6
+    assert times(whole.select(keep)) == np.array(times(whole))[keep].tolist()
+    assert (
+        times(whole.rows(slice(seed % len(whole), len(whole)))) == times(whole)[seed % len(whole) :]
+    )
+
+
+def test_the_power_type_of_training_is_the_one_used_later():
+    table, model = home(), CRF({})
+    model.partial_fit([frame(table["mains"], APPARENT)], meters(table))
+    both = frame(table["mains"] * 0).join(frame(table["mains"], APPARENT))
+    assert_frame_equal(model.disaggregate_chunk([both])[0], predict(model, table))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (lambda t: (mains(t)[0], meters(t)), "list of frames"),
+        (lambda t: (mains(t.reset_index()), meters(t)), "DatetimeIndex"),
+        (lambda t: (mains(t), []), "at least one appliance"),
+        (lambda t: (mains(t), meters(t) * 2), "given twice"),
+        (lambda t: (mains(t, t), meters(t)), "one of each per building"),
+        (lambda t: (mains(t[:9]), meters(t[9:])), "share no timestamp"),
+        (lambda t: (mains(t), meters(t.assign(heater=np.nan))), r"\['heater'\] have no readings"),
+        (lambda t: (mains(t.tz_localize(None)), meters(t)), "time zone"),
+        (lambda t: (mains(t.assign(mains="high")), meters(t)), "other than numbers"),
+        (lambda t: ([frame(t["mains"], REACTIVE)], meters(t)), "Cannot find the power column"),
+        (lambda t: (mains(t, t[::2]), meters(t, t[::2])), "period of 120 s"),
+    ],
+)
+def test_bad_training_data_is_refused_and_the_model_is_kept(arguments, message):
+    model = fitted(CRF({}), home(100))
+    before = predict(model, home(50))
+    with pytest.raises(ValueError, match=message):
+        model.partial_fit(*arguments(home(50)))
+    assert_frame_equal(predict(model, home(50)), before)
+
+
+def test_input_past_the_limits_is_refused(monkeypatch):
+    with pytest.raises(ValueError, match="101 appliances are past the limit of 100"):
+        CRF({}).partial_fit(mains(home()), [(i, mains(home())) for i in range(101)])
+    monkeypatch.setattr(base, "MAX_ROWS", 500)
+    with pytest.raises(ValueError, match="600 rows are past the limit of 500"):
+        fitted(CRF({}))
+
+
+def test_a_fitted_attribute_is_a_first_use_of_stored_chunks():
+    model = MCNILM({"chunk_wise_training": True, "max_length": 1})
+    assert not hasattr(model, "chains_")
+    assert fitted(model).chains_["heater"] == ("heater",)
+
+
+def test_a_fitted_model_can_be_pickled_for_a_worker():
+    model = fitted(MCNILM({}))
+    assert_frame_equal(predict(pickle.loads(pickle.dumps(model)), home()), predict(model, home()))
+
+
+def test_metrics():
+    truth = pd.Series([0, 2500, 2500, 1500], name="kettle")
+    guess = pd.Series([2100, 2600, 1000, 1500], name="kettle")
+    assert nilmtk.api.f1(truth, guess) == f1_score(truth >= 2000, guess >= 2000) == 0.5
+    assert nilmtk.api.sae(truth, guess) == pytest.approx(700 / 6500)
+    assert nilmtk.api.state_accuracy(truth, guess) == 0.5
+    assert np.isnan([nilmtk.api.f1(truth * 0, guess), nilmtk.api.sae(truth * 0 + 4, guess)]).all()
+    for name in ("kettle 2", ("kettle", 2)):
+        assert nilmtk.api.f1(truth.rename(name), guess) == 0.5
+
+    register_f1("f1_at_900", {"kettle": 900})
+    assert nilmtk.api.f1_at_900(truth, guess) == f1_score(truth >= 900, guess >= 900)
+    with pytest.raises(ValueError, match="already means something"):
+        register_f1("f1score", {})
+    assert nilmtk.api.f1score is nilmtk.losses.f1score
+
+
+def test_total_accuracy_needs_every_appliance_right():
+    truth = pd.DataFrame({"a": [0, 15, 16, 200], "b": [0, 0, 50, 50]})
+    guess = pd.DataFrame({"a": [15, 16, 100, 101], "b": [9, 0, 0, 10]})
+    assert total_accuracy(truth, guess, {"a": [15, 100]}) == 0.5
+
+
+def rewrite(path, change):
+    with zipfile.ZipFile(path) as archive:
+        members, comment = (
+            {name: archive.read(name) for name in archive.namelist()},
+            archive.comment,
+        )
+    change(members)
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+        archive.comment = comment
+
+
+@pytest.fixture
+def saved(tmp_path):
+    fitted(CRF({}), home(200)).save_model(tmp_path)
+    return tmp_path / saving.MODEL_FILE
+
+
+def test_cut_off_or_damaged_models_are_refused_by_name(saved):
+    content, rng = saved.read_bytes(), np.random.default_rng(0)
+    expected = predict(CRF({"pretrained_model_path": saved.parent}), home(50))
+    for length in (0, 10, len(content) // 2, len(content) - 1):
+        saved.write_bytes(content[:length])
+        with pytest.raises(ValueError, match=f"{saved} is (cut off|damaged)"):
+            CRF({}).load_model(saved.parent)
+    for position in rng.integers(len(content), size=200):
+        saved.write_bytes(
+            content[:position] + bytes([content[position] ^ 9]) + content[position + 1 :]
+        )
+        try:
+            model = CRF({"pretrained_model_path": saved.parent})
+        except ValueError as error:
+            assert str(saved) in str(error)
+        else:  # the byte was zip padding or a date
+            assert_frame_equal(predict(model, home(50)), expected)
+
+
+def test_edited_newer_missing_and_other_models_are_refused_by_name(saved):
+    with pytest.raises(ValueError, match="holds a LinearChainCRFDisaggregator, not a MCNILM"):
+        MCNILM({}).load_model(saved.parent)
+    rewrite(saved, lambda m: m.update({"tree.json": m["tree.json"].replace(b"60.0", b"30.0")}))
+    with pytest.raises(ValueError, match="was edited"):
+        CRF({}).load_model(saved.parent)
+    rewrite(saved, lambda m: m.update({"tree.json": json.dumps({"format_version": 2})}))
+    with pytest.raises(ValueError, match="format version 2"):
+        CRF({}).load_model(saved.parent)
+    with pytest.raises(FileNotFoundError, match="no saved model in .*nowhere"):
+        CRF({"pretrained_model_path": saved.parent / "nowhere"})
+
+
+def test_loading_runs_no_pickle(saved, monkeypatch):
+    buffer = io.BytesIO()
+    np.save(buffer, np.array([{}], dtype=object))
+    rewrite(saved, lambda members: members.update({"0.npy": buffer.getvalue()}))
+    monkeypatch.setattr(saving, "_checksum", lambda members: zipfile.ZipFile(saved).comment)
+    with pytest.raises(ValueError, match="allow_pickle"):
+        CRF({}).load_model(saved.parent)
+
+
+def test_saving_keeps_other_files_and_a_bad_path_fails_before_training(saved):
+    notes = saved.with_name("notes.txt")
+    notes.write_text("mine")
+    fitted(MCNILM({"max_length": 1, "save-model-path": saved.parent}))
+    assert sorted(saved.parent.iterdir()) == [saved, notes]
+    model = CRF({"save_model_path": notes / "model"})
+    with pytest.raises(NotADirectoryError, match="notes.txt is a file"):
+        fitted(model)
+    assert not hasattr(model, "appliances_")

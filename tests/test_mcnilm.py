@@ -1,0 +1,210 @@
+import numpy as np
+import pandas as pd
+import pytest
+from nilmtk.disaggregate import CO, FHMMExact
+from pandas.testing import assert_frame_equal
+
+from nilmtk_crf import LinearChainCRFDisaggregator
+from nilmtk_crf.host import metrics
+from nilmtk_crf.workers import Workers
+from nilmtk_mc import MCNILM, load_model
+from nilmtk_mc.scoring import Scorer
+from nilmtk_mc.split import search_rows
+from tests.helpers import (
+    ACTIVE,
+    LOADS,
+    SavableShare,
+    Share,
+    fitted,
+    frame,
+    home,
+    mains,
+    meters,
+    predict,
+    recording,
+)
+
+NAMES = list(LOADS)
+
+
+class Spy(Share):
+    calls = None
+
+    def partial_fit(self, train_main, train_appliances):
+        Spy.calls.append((pd.concat(train_main), train_appliances[0][0]))
+        super().partial_fit(train_main, train_appliances)
+
+
+@pytest.fixture
+def calls():
+    Spy.calls = []
+    return Spy.calls
+
+
+def error(model, table):
+    return (predict(model, table) - table[model.appliances_]).abs().mean().mean()
+
+
+def test_length_one_equals_independent_models():
+    chained = fitted(MCNILM({"max_length": 1, "seed": 4}))
+    alone = fitted(LinearChainCRFDisaggregator({"seed": 4}))
+    assert_frame_equal(predict(chained, home(seed=1)), predict(alone, home(seed=1)))
+    assert chained.chains_ == {"cooler": ("cooler",), "heater": ("heater",)}
+
+
+@pytest.mark.parametrize(("k", "count"), [(1, 5), (2, 25), (3, 55), (4, 75), (5, 80)])
+def test_exhaustive_search_trains_each_sub_model_once(k, count, calls):
+    table = home(60).assign(d=3.0, e=4.0)
+    model = MCNILM({"sub_model": Spy, "search": "exhaustive", "max_length": k, "refit": False})
+    fitted(model, table, names=[*NAMES, "d", "e"])
+    assert len(calls) == model.n_sub_models_ == count
+
+
+def test_sub_models_train_on_true_residuals_of_the_head_and_refit_on_everything(calls):
+    table = home(400)
+    fitted(MCNILM({"sub_model": Spy}), table)
+    head = table[:300]
+    seen = [given[ACTIVE] for given, target in calls if target == "cooler" and len(given) == 300]
+    assert seen[0].index.equals(head.index)
+    np.testing.assert_allclose(seen, [head["mains"], head["mains"] - head["heater"]])
+    assert {target for given, target in calls if len(given) == 400} == {"cooler", "heater"}
+
+
+def test_a_chain_subtracts_predictions_in_order_and_scores_them_on_the_tail():
+    class Half(Share):
+        def partial_fit(self, train_main, train_appliances):
+            self.shares = {train_appliances[0][0]: 0.5}
+
+    table = home(400)
+    model = fitted(MCNILM({"sub_model": Half, "search": "single_greedy"}), table, names=NAMES)
+    for name, chain in model.chains_.items():
+        expected = table["mains"] / 2 ** len(chain)
+        np.testing.assert_allclose(predict(model, table)[name], expected)
+        tail_error = (expected - table[name])[300:].abs().mean()
+        assert model.chain_scores_[name] == pytest.approx(tail_error, rel=1e-5)
+
+
+def test_extra_signals_pass_through_a_chain_unchanged(calls):
+    table = home(200)
+    given = frame(table["mains"]).join(frame(table["mains"] / 230, ("current", "")))
+    MCNILM({"sub_model": Spy, "extra_signals": ["current"]}).partial_fit([given], meters(table))
+    for seen, _ in calls:
+        np.testing.assert_array_equal(seen["current"], given["current"][: len(seen)])
+
+
+@pytest.mark.parametrize("sub_model", ["co", "fhmm"])
+def test_chains_of_stock_models_beat_lone_ones(sub_model):
+    lone = fitted(MCNILM({"sub_model": sub_model, "max_length": 1}), home(1200), names=NAMES)
+    chained = fitted(MCNILM({"sub_model": sub_model}), home(1200), names=NAMES)
+    assert error(chained, home(seed=1)) < 0.6 * error(lone, home(seed=1))
+    assert chained.gains_.loc["heater", "cooler"] > 0
+
+
+@pytest.mark.parametrize(("name", "cls"), [("co", CO), ("fhmm", FHMMExact)])
+def test_stock_classes_and_factories_work_like_their_names(name, cls):
+    outputs = [
+        predict(fitted(MCNILM({"sub_model": choice, "max_length": 1})), home(seed=1))
+        for choice in (name, cls, lambda: cls({}))
+    ]
+    assert_frame_equal(outputs[0], outputs[1])
+    assert (outputs[2]["heater"] - home(seed=1)["heater"]).abs().mean() < 100  # not always on
+
+
+def test_a_sub_model_per_appliance(tmp_path):
+    params = {
+        "sub_model": {"cooler": "co", "pump": SavableShare},
+        "sub_model_params": {"heater": {"states": {"heater": [500]}}, "pump": {"scale": 0}},
+    }
+    model = fitted(MCNILM(params | {"save_model_path": tmp_path}), names=NAMES)
+    assert list(model.summary()["sub-model"]) == ["co", "crf", "SavableShare"]
+    assert predict(model, home())["pump"].max() == 0
+    with pytest.raises(ValueError, match="use SavableShare"):
+        load_model(tmp_path)
+    loaded = MCNILM(params | {"pretrained_model_path": tmp_path})
+    assert_frame_equal(predict(loaded, home()), predict(model, home()))
+
+
+def test_a_sub_model_that_cannot_be_saved_says_so_before_training(tmp_path, calls):
+    with pytest.raises(ValueError, match="Spy cannot be saved"):
+        fitted(MCNILM({"sub_model": Spy, "save_model_path": tmp_path}))
+    assert not calls
+
+
+def test_a_search_too_large_is_refused_with_its_count(calls):
+    table = home(20).assign(**{str(i): 1.0 for i in range(10)})
+    with pytest.raises(ValueError, match="5,120 sub-models"):
+        fitted(MCNILM({"sub_model": Spy, "search": "exhaustive"}), table, names=table.columns[4:])
+    assert not calls
+
+
+@pytest.mark.parametrize(
+    ("params", "message"),
+    [
+        ({"sub_model": "fhm"}, "Did you mean 'fhmm'"),
+        ({"sub_model": CO({})}, "not an instance"),
+        ({"sub_model": lambda: 3}, "no Disaggregator"),
+        ({"sub_model_params": {"estimat": "mean"}}, "Did you mean 'estimate'"),
+        ({"sub_model_params": {"seed": 1}}, "to MCNILM itself"),
+        ({"sub_model": "co", "sub_model_params": {"n": 1}}, "no parameter 'n'"),
+        ({"sub_model": "co", "extra_signals": ["current"]}, "reads only power"),
+        ({"search": "single_greedy", "max_length": 2}, "cannot apply"),
+        ({"search": "gba_check"}, "Did you mean 'gba_checked'"),
+        ({"search_split": 1.5}, "'search_split' must be"),
+    ],
+)
+def test_bad_parameters_are_refused_at_construction(params, message):
+    with pytest.raises(ValueError, match=message):
+        MCNILM(params)
+
+
+@pytest.mark.parametrize("key", ["sub_model", "on_watts"])
+def test_a_misspelt_appliance_is_refused(key):
+    with pytest.raises(ValueError, match="Did you mean 'cooler'"):
+        fitted(MCNILM({key: {"coler": "co" if key == "sub_model" else 5}}))
+
+
+def test_the_model_name_tells_our_defaults_from_the_papers_method():
+    assert MCNILM({}).MODEL_NAME == "MCNILM (GBA-MC checked, crf)"
+    assert MCNILM({"search": "gba", "sub_model": "co"}).MODEL_NAME == "MCNILM (GBA-MC, co)"
+
+
+def test_the_search_set_is_each_buildings_tail_or_whole_buildings():
+    homes = recording(np.zeros(12), lengths=[5, 3, 4], buildings=[0, 0, 1])
+    assert np.flatnonzero(search_rows(homes, 0.25)).tolist() == [6, 7, 11]
+    assert np.flatnonzero(search_rows(homes, [1])).tolist() == [8, 9, 10, 11]
+    for positions in ([2], [0, 1]):
+        with pytest.raises(ValueError, match=r"some, not all, of \[0, 1\]"):
+            search_rows(homes, positions)
+
+
+@pytest.mark.parametrize("metric", ["sae", "f1"])
+def test_search_scores_are_the_public_metrics_and_idle_appliances_go_by_mae(metric):
+    homes = home(seed=0).assign(idle=0.0), home(seed=1).assign(idle=0.0)
+    params = {"sub_model": "co", "metric": metric, "search_split": [1], "refit": False}
+    model = fitted(MCNILM(params | {"on_watts": {"cooler": 50}}), *homes, names=["cooler", "idle"])
+    pair = homes[1]["cooler"], model.disaggregate_chunk(mains(homes[1]))[0]["cooler"]
+    expected = metrics.sae(*pair) if metric == "sae" else metrics.on_f1(*pair, 50)
+    assert model.chain_scores_["cooler"] == pytest.approx(expected)
+    assert list(model.summary()["metric"]) == [metric, "mae"]
+
+
+def test_a_gain_in_one_burst_is_noise_and_a_steady_one_is_not():
+    class Fixed:
+        def __init__(self, watts):
+            self.watts = np.float32(watts)
+
+        def predict(self, mains, unbiased):
+            return self.watts
+
+    class ReadyPool:
+        def train(self, nodes):
+            pass
+
+    burst = np.r_[np.zeros(10), np.full(230, 10)]
+    pool = ReadyPool()
+    pool.models = {((), a): Fixed(np.full(240, 10)) for a in range(3)}
+    pool.models |= {((1,), 0): Fixed(burst), ((2,), 0): Fixed(np.full(240, 9.9))}
+    scorer = Scorer(pool, recording(np.ones(240)), np.zeros((240, 3)), "mae", [1] * 3, Workers(1))
+    assert scorer.losses([(1, 0)]) < scorer.losses([(2, 0)])
+    assert not scorer.clearly_beats((1, 0), (0,))
+    assert scorer.clearly_beats((2, 0), (0,))
