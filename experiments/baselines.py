@@ -1,9 +1,17 @@
 """Two yardsticks for the CRF: predicting nothing, and its features without its chain."""
 
+import lightgbm
 import numpy as np
 
+from nilmtk_crf.boosted.clustering import find_bounds
+from nilmtk_crf.boosted.features import Features
 from nilmtk_crf.host.base import ArrayDisaggregator
 from nilmtk_crf.recording import Recording
+from nilmtk_crf.states import States
+
+ROUNDS = 60
+TREES = {"objective": "multiclass", "learning_rate": 0.15, "max_bin": 127, "verbose": -1}
+TREES |= {"lambda_l2": 5, "max_delta_step": 1, "feature_fraction": 0.4}
 
 
 class AlwaysOff(ArrayDisaggregator):
@@ -17,5 +25,25 @@ class AlwaysOff(ArrayDisaggregator):
         return np.zeros((len(mains), len(self.appliances_)), np.float32)
 
 
-class StateClassifiers(AlwaysOff):
-    pass
+class StateClassifiers(ArrayDisaggregator):
+    """One LightGBM classifier of each appliance's states, sample by sample, on all cores."""
+
+    def _configure(self) -> None:
+        self.MODEL_NAME = "LightGBM"
+
+    def _fit(self, mains: Recording, watts: np.ndarray) -> None:
+        self.models_ = []
+        rows = lightgbm.Dataset(np.array(Features(mains).common).T, params=TREES)
+        for column in watts.T:
+            states = States.measure(column, find_bounds(column))
+            params = TREES | {"num_class": max(len(states), 2), "seed": self.params["seed"]}
+            booster = lightgbm.train(params, rows.set_label(states.label(column)), ROUNDS)
+            self.models_.append((states, booster))
+
+    def _predict(self, mains: Recording, unbiased: bool) -> np.ndarray:
+        table = np.array(Features(mains).common).T
+        watts = []
+        for states, booster in self.models_:
+            chances = np.asarray(booster.predict(table))
+            watts.append(states.levels[(chances.cumsum(axis=1) < 0.5).sum(axis=1)])
+        return np.column_stack(watts)

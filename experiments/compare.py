@@ -16,7 +16,8 @@ import pandas as pd
 from nilmtk.api import API
 
 from experiments import methods
-from experiments.ledger import in_new_process, remembered
+from experiments.ledger import remembered
+from experiments.measuring import in_new_process, peak_mib
 from experiments.tasks import Task, read_recording, read_tasks
 from nilmtk_crf.host.quiet import quiet
 from nilmtk_mc.datasets import write_dataset
@@ -57,13 +58,14 @@ def measure(task: Task, settings: dict[str, Any], method: str, seed: int) -> dic
     np.random.seed(seed)  # for NILMTK's own models
     with quiet():
         api = API(settings | {"methods": {method: model}})
-    truth, predicted = api.gt_overall, api.pred_overall[method]
-    errors = {"by appliance": (truth - predicted).abs().mean().to_dict()}
-    return task.scores(truth, predicted) | seconds | errors
+    report = task.report(api.gt_overall, api.pred_overall[method])
+    return report | seconds | {"peak MiB": peak_mib()}
 
 
-def main(arguments: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def read_arguments(
+    description: str, arguments: list[str] | None
+) -> tuple[argparse.Namespace, list[Task]]:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("tasks_file", type=Path)
     parser.add_argument("--tasks", nargs="+", help="default: all")
     parser.add_argument("--methods", nargs="+", default=["co", "fhmm", "crf"], help=methods.HELP)
@@ -77,25 +79,34 @@ def main(arguments: list[str] | None = None) -> None:
             methods.make(method)
     except (OSError, ValueError) as error:
         parser.error(str(error))
+    return args, tasks
 
+
+def show(rows: list[dict], by_appliance: bool) -> None:
+    table = pd.DataFrame(rows).set_index(["task", "method"]).drop(columns=["seed", "window"])
+    errors = pd.DataFrame(table.pop("by appliance").tolist(), table.index)
+    for shown in [table, errors] if by_appliance else [table]:
+        print(shown.groupby(["task", "method"], sort=False).mean().round(2).to_string(na_rep=""))
+
+
+def main(arguments: list[str] | None = None) -> None:
+    args, tasks = read_arguments(__doc__, arguments)
     with TemporaryDirectory() as folder:
 
         def run(task: Task, method: str, seed: int) -> dict:
             return in_new_process(measure, task, experiment(task, Path(folder)), method, seed)
 
-        table = pd.DataFrame(
+        rows = [
             remembered(
                 args.ledger,
-                {"task": task.name, "method": method, "seed": seed},
+                {"task": task.name, "method": method, "seed": seed, "window": "test"},
                 partial(run, task, method, seed),
             )
             for task in tasks
             for method in args.methods
             for seed in range(args.seeds)
-        ).set_index(["task", "method"])
-    errors = pd.DataFrame(table.pop("by appliance").tolist(), table.index)
-    for shown in [table.drop(columns="seed"), errors][: 1 + args.by_appliance]:
-        print(shown.groupby(["task", "method"], sort=False).mean().round(2).to_string(na_rep=""))
+        ]
+    show(rows, args.by_appliance)
 
 
 if __name__ == "__main__":

@@ -53,6 +53,10 @@ class Task:
             "TAcc": 100 * metrics.total_accuracy(truth, predicted, states),
         }
 
+    def report(self, truth: pd.DataFrame, predicted: pd.DataFrame) -> dict:
+        errors = (truth - predicted).abs().mean().to_dict()
+        return self.scores(truth, predicted) | {"by appliance": errors}
+
 
 def read_tasks(path: Path, names: list[str] | None = None) -> list[Task]:
     document = tomllib.loads(path.read_text())

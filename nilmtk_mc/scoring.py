@@ -12,7 +12,7 @@ from nilmtk_mc.pool import Pool
 from nilmtk_mc.searches.judge import Chain
 
 N_BLOCKS = 24  # stretches of the rows whose errors are taken as independent
-STANDARD_ERRORS = 1.0  # a lead that counts as more than noise
+STANDARD_ERRORS = 2.0  # a lead that counts as more than noise
 PREDICTION_BYTES = 2**28  # of predictions kept for chains that share a beginning
 
 

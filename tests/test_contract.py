@@ -1,11 +1,11 @@
 """What every model promises, over both classes and every sub-model."""
 
-import os
 import random
 import tempfile
 import warnings
 from functools import cache
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -100,7 +100,7 @@ def test_inputs_and_the_process_are_left_alone(kind, tmp_path, monkeypatch, capf
     assert not [str(warning.message) for warning in caught if "keras" not in warning.filename]
     assert (random.getstate(), np.random.get_state()[1].tolist(), warnings.filters) == before
     assert capfd.readouterr() == ("", "")
-    assert os.getcwd() == str(tmp_path)
+    assert Path.cwd() == tmp_path
     assert not list(tmp_path.iterdir())
     assert_frame_equal(arguments[0][0], mains(table)[0])
     assert_frame_equal(arguments[1][1][1][0], frame(table["heater"]))

@@ -188,7 +188,7 @@ def test_edited_newer_missing_and_other_models_are_refused_by_name(saved):
     rewrite(saved, lambda m: m.update({"tree.json": json.dumps({"format_version": 2})}))
     with pytest.raises(ValueError, match="format version 2"):
         CRF({}).load_model(saved.parent)
-    with pytest.raises(FileNotFoundError, match="no saved model in .*nowhere"):
+    with pytest.raises(FileNotFoundError, match=r"no saved model in .*nowhere"):
         CRF({"pretrained_model_path": saved.parent / "nowhere"})
 
 
@@ -207,6 +207,6 @@ def test_saving_keeps_other_files_and_a_bad_path_fails_before_training(saved):
     fitted(MCNILM({"max_length": 1, "save-model-path": saved.parent}))
     assert sorted(saved.parent.iterdir()) == [saved, notes]
     model = CRF({"save_model_path": notes / "model"})
-    with pytest.raises(NotADirectoryError, match="notes.txt is a file"):
+    with pytest.raises(NotADirectoryError, match=r"notes\.txt is a file"):
         fitted(model)
     assert not hasattr(model, "appliances_")

@@ -1,4 +1,4 @@
-from itertools import permutations
+from itertools import pairwise, permutations
 
 import numpy as np
 import pytest
@@ -32,7 +32,7 @@ class TableJudge:
 
 
 def weight_of(path, weights):
-    return sum(weights[edge] for edge in zip(path, path[1:], strict=False))
+    return sum(weights[edge] for edge in pairwise(path))
 
 
 @given(n=st.integers(1, 6), k=st.integers(1, 6), seed=st.integers(0, 999))

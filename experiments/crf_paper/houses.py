@@ -7,7 +7,8 @@ import pandas as pd
 
 from experiments.tasks import MAINS_COLUMNS
 from nilmtk_crf.host import frames
-from nilmtk_crf.host.signals import mains_signals, open_dataset
+from nilmtk_crf.host.dataset import open_dataset
+from nilmtk_crf.host.signals import mains_signals
 from nilmtk_crf.paper.quantisers import AMPDS2_BOUNDS
 
 REDD_PERIOD, AMPDS_PERIOD = 3, 60

@@ -9,6 +9,7 @@ import pandas as pd
 
 from experiments.tasks import Task, training_frames
 from nilmtk_crf.host import frames
+from nilmtk_crf.host.dataset import open_dataset
 from nilmtk_crf.host.quiet import quiet
 from nilmtk_crf.host.training_set import TrainingSet
 from nilmtk_crf.recording import Recording
@@ -50,7 +51,7 @@ def of_task(task: Task) -> Protocol:
 
 def of_ukdale(path: Path, period: int) -> Protocol:
     """House 1, half a year each for training, search and test."""
-    with lookup.open_dataset(path) as dataset:
+    with open_dataset(path) as dataset:
         train, search, test = (
             _table(dataset, 1, UKDALE_APPLIANCES, UKDALE_DATES[i : i + 2], period) for i in range(3)
         )
@@ -61,7 +62,7 @@ def of_ukdale(path: Path, period: int) -> Protocol:
 def of_dataport(path: Path) -> Protocol:
     """The first 68 homes that have all five appliances, hourly, split 60/20/20 by home."""
     homes, reason = [], "it has no more"
-    with lookup.open_dataset(path) as dataset:
+    with open_dataset(path) as dataset:
         for building in sorted(dataset.buildings):
             try:
                 homes.append(_table(dataset, building, DATAPORT_APPLIANCES, DATAPORT_DATES, 3600))

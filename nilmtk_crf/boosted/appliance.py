@@ -26,7 +26,7 @@ class ApplianceCRF:
     watt_trees: Forest | None = None  # correct the watts within a state
 
     def columns(self, features: Features) -> list[np.ndarray]:
-        return features.common + features.band(self.typical_watts)
+        return features.common + features.near(self.typical_watts)
 
     def base_scores(self, power: np.ndarray) -> np.ndarray:
         overdraws = 0.8 * self.floors > np.maximum(power, 0)[:, None] + 20
@@ -66,8 +66,10 @@ class ApplianceCRF:
 
     @classmethod
     def restore(cls, tree: dict[str, Any]) -> "ApplianceCRF":
-        forests = {key: tree[key] and Forest(**tree[key]) for key in ("score_trees", "watt_trees")}
-        return cls(**tree | forests | {"states": States(**tree["states"])})
+        fields = dict(tree, states=States(**tree["states"]))
+        for key in ("score_trees", "watt_trees"):
+            fields[key] = tree[key] and Forest(**tree[key])
+        return cls(**fields)
 
 
 def path_features(

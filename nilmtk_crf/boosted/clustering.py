@@ -4,6 +4,7 @@ import numpy as np
 
 ON_STATES = 4
 OFF_MARGIN = 10.0  # watts above standby that still count as off
+LEAST_RATIO = 1.4  # closer levels are one state, and the watt trees tell them apart
 FEWEST_ON_SAMPLES = 3
 
 
@@ -16,7 +17,8 @@ def find_bounds(watts: np.ndarray) -> np.ndarray:
     by_count = np.quantile(roots, (np.arange(ON_STATES) + 0.5) / ON_STATES)
     by_range = np.linspace(roots[0], np.quantile(roots, 0.995), ON_STATES)
     _, centres = max((_k_means(roots, start) for start in (by_count, by_range)), key=lambda f: f[0])
-    return np.unique(np.float32([off, *_midpoints(centres) ** 2]))
+    distinct = centres[1:] ** 2 > LEAST_RATIO * centres[:-1] ** 2
+    return np.array([off, *_midpoints(centres)[distinct] ** 2], np.float32)
 
 
 def _k_means(ordered: np.ndarray, centres: np.ndarray) -> tuple[float, np.ndarray]:

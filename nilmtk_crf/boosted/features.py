@@ -23,12 +23,14 @@ LAGS = (1, 2, 4, 8, 16, 32, 64)  # samples
 FLOOR_SPANS = (2 * MINUTE, 10 * MINUTE, 30 * MINUTE, 2 * HOUR)
 PULSE_SPANS = (4 * MINUTE, 10 * MINUTE, 30 * MINUTE, 2 * HOUR)
 RIPPLE_SPANS = (10 * MINUTE, 40 * MINUTE)
-BAND_SPANS = (15 * MINUTE, 45 * MINUTE, 90 * MINUTE)
+SHARE_SPANS = (15 * MINUTE, 45 * MINUTE, 90 * MINUTE)
+PHASE_DELAYS = (15 * MINUTE, 30 * MINUTE, 45 * MINUTE, HOUR)
+SLOW_LAGS = (5 * MINUTE, 15 * MINUTE, 30 * MINUTE)
 STEP_NOISE, STEP_SIZES = 15.0, (30.0, 300.0)  # watts
 
 
 class Features:
-    """A recording's features, one array each. All but `band` are the same for every appliance."""
+    """A recording's features, one array each. All but `near` are the same for every appliance."""
 
     def __init__(self, mains: Recording) -> None:
         self._lengths, self._period = mains.lengths, mains.period
@@ -39,11 +41,14 @@ class Features:
         for signal in others:
             self.common += self._of_other(signal)
 
-    def band(self, watts: float) -> list[np.ndarray]:
-        """How much of the time before and after a load of about `watts` was on."""
+    def near(self, watts: float) -> list[np.ndarray]:
+        """When, before and after, a load of about `watts` was on: the phases of a programme."""
         load = self._pulses[-1]
         inside = ((load > 0.9 * watts) & (load < 1.1 * watts + 150)).astype(np.float32)
-        return [mean for span in BAND_SPANS for mean in self._each_side(rolling_mean, inside, span)]
+        shares = [m for span in SHARE_SPANS for m in self._each_side(rolling_mean, inside, span)]
+        half = self._samples(PHASE_DELAYS[0] / 2)
+        phases = rolling_mean(np.minimum(self._pulses[2], watts), self._lengths, half, half)
+        return shares + [m for delay in PHASE_DELAYS for m in self._both_ways(phases, delay)]
 
     def _of_power(self, x: np.ndarray) -> Iterator[np.ndarray]:
         lengths, context = self._lengths, self._samples(CONTEXT)
@@ -61,6 +66,8 @@ class Features:
         yield x - base_load
         yield steady - base_load
         yield from (steady - floor for floor in self._each_side(rolling_min, x, HOUR))
+        for lag in SLOW_LAGS:
+            yield from (steady - other for other in self._both_ways(steady, lag))
 
         # Motors make small, restless changes. Large ones are other loads switching.
         change = np.abs(x - shifted(x, lengths, -1))
@@ -96,6 +103,10 @@ class Features:
     def _each_side(self, rolling: Rolling, x: np.ndarray, span: float) -> list[np.ndarray]:
         width = self._samples(span)
         return [rolling(x, self._lengths, width, 0), rolling(x, self._lengths, 0, width)]
+
+    def _both_ways(self, x: np.ndarray, delay: float) -> list[np.ndarray]:
+        lag = self._samples(delay)
+        return [shifted(x, self._lengths, -lag), shifted(x, self._lengths, lag)]
 
     def _samples(self, seconds: float) -> int:
         return max(2, round(seconds / self._period))

@@ -1,6 +1,7 @@
 """Long recordings in overlapping pieces, so that features never exist for all rows at once."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -20,6 +21,12 @@ class Piece:
         """Its own rows, within the wide ones."""
         return slice(self.own.start - self.wide.start, self.own.stop - self.wide.start)
 
+    def mask(self, keep: np.ndarray) -> np.ndarray:
+        """A mask over the recording as one over the wide rows, false outside its own."""
+        kept = np.zeros(self.wide.stop - self.wide.start, bool)
+        kept[self.inner] = keep[self.own]
+        return kept
+
 
 def pieces(mains: Recording) -> list[Piece]:
     margin = round(CONTEXT / mains.period) + 1
@@ -27,5 +34,5 @@ def pieces(mains: Recording) -> list[Piece]:
     edges = np.linspace(0, len(mains), count + 1, dtype=int).tolist()
     return [
         Piece(slice(start, stop), slice(max(start - margin, 0), min(stop + margin, len(mains))))
-        for start, stop in zip(edges, edges[1:], strict=False)
+        for start, stop in pairwise(edges)
     ]

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-BLOCK = 16  # consecutive rows, so that the chain has transitions to learn from
+BLOCK = 8  # consecutive rows, so that the chain has transitions to learn from
+FLOOR = 0.1  # of the mean importance: every block keeps some chance
 
 
 def sample_blocks(
@@ -20,6 +21,3 @@ def sample_blocks(
     drawn = rng.random(len(chances)) < chances
     keep = np.repeat(drawn, BLOCK)[: len(importance)]
     return keep, np.repeat(1 / chances[drawn], BLOCK)[: keep.sum()].astype(np.float32)
-
-
-FLOOR = 0.1

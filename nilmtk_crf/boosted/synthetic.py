@@ -15,6 +15,12 @@ SCALE_SPREAD = 0.02  # of each run's watts
 BASE_LOAD_SPREAD = 30.0  # watts
 LEAST_CHANGE = 20.0  # watts
 RIDGE = 1.0
+MOST_HOUSES, MOST_ROWS, ENOUGH_ON_ROWS = 10, 300_000, 50_000
+
+
+def houses_wanted(n_rows: int, n_on_rows: int) -> int:
+    """Synthetic houses help where real examples are few. Where they abound, they do harm."""
+    return min(MOST_HOUSES, MOST_ROWS // n_rows, ENOUGH_ON_ROWS // n_on_rows)
 
 
 def synthetic_houses(
@@ -28,7 +34,7 @@ def synthetic_houses(
     np.maximum(rest[:, 0], 0, out=rest[:, 0])
     day, pause = DAY / mains.period, round(PAUSE / mains.period)
     for _ in range(count):
-        days = rng.integers(1, len(watts) // day) if len(watts) >= 2 * day else rng.random()
+        days = rng.integers(1, int(len(watts) / day)) if len(watts) >= 2 * day else rng.random()
         moved = np.roll(watts, round(days * day + rng.normal(0, JITTER / mains.period)))
         busy = rolling_max(moved, mains.lengths, pause, pause) > off
         run = np.cumsum(np.diff(busy, prepend=False))

@@ -1,38 +1,32 @@
 """Fitting one appliance's CRF: boosted trees that climb the chain's likelihood."""
 
-from dataclasses import dataclass, replace
-from itertools import chain
+from dataclasses import replace
 from typing import Any
 
 import lightgbm
 import numpy as np
 
-from nilmtk_crf.boosted.appliance import ApplianceCRF, path_features
+from nilmtk_crf.boosted.appliance import ApplianceCRF
 from nilmtk_crf.boosted.clustering import find_bounds
-from nilmtk_crf.boosted.features import Features
+from nilmtk_crf.boosted.examples import Rows, gather, interest
 from nilmtk_crf.boosted.forest import Forest
-from nilmtk_crf.boosted.pieces import pieces
 from nilmtk_crf.boosted.sampling import sample_blocks
-from nilmtk_crf.boosted.synthetic import synthetic_houses
 from nilmtk_crf.lattice import forward_backward
-from nilmtk_crf.recording import Recording, kept_lengths
+from nilmtk_crf.recording import Recording
 from nilmtk_crf.states import States
 from nilmtk_crf.workers import stop_if_abandoned
 
-SYNTHETIC_HOUSES = 3
-SYNTHETIC_WEIGHT = 1.0
-POOL_ROWS = 160_000  # rows whose features are kept
-STAGES, ROUNDS, STAGE_ROWS = 5, 12, 12_000
-TRANSITION_WEIGHT = 0.25
-PRIOR_WEIGHT = 0.5
-REGRESSION_ROWS, REGRESSION_ROUNDS = 4000, 30
+STAGES, ROUNDS, STAGE_ROWS = 9, 10, 10_000
+STAGE_FEATURES = 0.5  # of them all; binning a feature costs LightGBM more than using it
+WATT_ROUNDS = 30
+# Counted frequencies enter in part only: the trees see neighbouring samples too.
+TRANSITION_WEIGHT, PRIOR_WEIGHT = 0.15, 0.5
 
 TREES: dict[str, Any] = {
     "num_leaves": 16,
-    "learning_rate": 0.2,
     "max_bin": 63,
     "min_data_in_leaf": 10,
-    "bin_construct_sample_cnt": 4000,
+    "bin_construct_sample_cnt": 2000,
     "feature_pre_filter": False,
     "enable_bundle": False,
     "use_missing": False,
@@ -42,21 +36,17 @@ TREES: dict[str, Any] = {
 }
 SCORE_TREES = TREES | {
     "objective": "none",
+    "learning_rate": 0.17,
     "lambda_l2": 5,
     "max_delta_step": 1,
-    "feature_fraction": 0.3,
+    "feature_fraction": 0.4,
 }
-WATT_TREES = TREES | {"objective": "l1", "feature_fraction": 0.5, "boost_from_average": False}
-
-
-@dataclass(frozen=True)
-class Rows:
-    """Training rows in short sequences."""
-
-    table: np.ndarray  # (features, rows)
-    labels: np.ndarray
-    weights: np.ndarray
-    lengths: np.ndarray
+WATT_TREES = TREES | {
+    "objective": "l1",
+    "learning_rate": 0.2,
+    "feature_fraction": 0.5,
+    "boost_from_average": False,
+}
 
 
 def fit_appliance(
@@ -65,14 +55,14 @@ def fit_appliance(
     watts = np.ascontiguousarray(watts)
     states = States.measure(watts, find_bounds(watts) if bounds is None else bounds)
     model = _counted(mains, watts, states)
-    if len(np.unique(states.label(watts))) == 1:
+    if np.isfinite(model.prior).sum() == 1:
         return model
     rng = np.random.default_rng(seed)
-    rows, watt_table, watt_errors = _gather(model, mains, watts, rng)
+    state_rows, watt_rows = gather(model, mains, watts, rng)
     return replace(
         model,
-        score_trees=_boost_scores(model, rows, rng),
-        watt_trees=_boost_watts(watt_table, watt_errors, rng),
+        score_trees=_boost_scores(model, state_rows, rng),
+        watt_trees=_boost_watts(watt_rows, rng),
     )
 
 
@@ -92,86 +82,31 @@ def _counted(mains: Recording, watts: np.ndarray, states: States) -> ApplianceCR
     )
 
 
-def _gather(
-    model: ApplianceCRF, mains: Recording, watts: np.ndarray, rng: np.random.Generator
-) -> tuple[Rows, np.ndarray, np.ndarray]:
-    """A sample of the real and synthetic houses, and of their on rows for the watt trees."""
-    n_synthetic = SYNTHETIC_HOUSES if len(mains) < 4 * POOL_ROWS else 0
-    others = synthetic_houses(mains, watts, model.states.bounds[0], n_synthetic, rng)
-    seen = np.flatnonzero(np.isfinite(model.prior))
-    parts, watt_tables, watt_errors = [], [], []
-    for number, (house, truth) in enumerate(chain([(mains, watts)], others)):
-        labels = model.states.label(truth)
-        labels = np.where(np.isin(labels, seen), labels, seen[-1]).astype(np.uint8)
-        keep, kept_weights = sample_blocks(
-            _interest(house.mains, labels), POOL_ROWS // (1 + n_synthetic), rng
-        )
-        weights = np.zeros(len(house), np.float32)
-        weights[keep] = kept_weights * (SYNTHETIC_WEIGHT if number else 1)
-        on_chance = REGRESSION_ROWS / (1 + n_synthetic) / max(np.count_nonzero(labels), 1)
-        for piece in pieces(house):
-            stop_if_abandoned()
-            part, path = house.rows(piece.wide), labels[piece.wide]
-            features = Features(part)
-            columns = model.columns(features)
-            own = np.zeros(len(part), bool)
-            own[piece.inner] = True
-            kept = own & keep[piece.wide]
-            rows = np.flatnonzero(kept)
-            table = np.array([column[rows] for column in columns])
-            lengths = kept_lengths(part.lengths, kept)
-            parts.append(Rows(table, path[rows], weights[piece.wide][rows], lengths))
-
-            on = np.flatnonzero(own & (path > 0))
-            on = on[rng.random(len(on)) < on_chance]
-            guess, extra = path_features(model, features.power, part.lengths, path, on)
-            watt_tables.append(np.array([*extra, *(column[on] for column in columns)]))
-            watt_errors.append(truth[piece.wide][on] - guess)
-    fields = zip(*((p.table, p.labels, p.weights, p.lengths) for p in parts), strict=True)
-    pool = Rows(*(np.concatenate(field, axis=-1) for field in fields))
-    return pool, np.concatenate(watt_tables, axis=1), np.concatenate(watt_errors)
-
-
-def _interest(power: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """A first guess at the rows worth learning from: the appliance is on, or mains is moving."""
-    on = (labels > 0).astype(np.float32)
-    movement = np.minimum(np.abs(np.diff(power, prepend=power[:1])), 500)
-    return on / max(on.mean(), 1e-3) + movement / (movement.mean() + 1e-6) + 0.5
-
-
 def _boost_scores(model: ApplianceCRF, pool: Rows, rng: np.random.Generator) -> Forest:
     """Each stage grows trees on a new sample of the pool, rich in the rows still got wrong."""
-    scores, forests = model.base_scores(pool.table[0]), []
-    importance = _interest(pool.table[0], pool.labels)
-    for stage in range(STAGES):
-        if stage:
+    scores, importance = model.base_scores(pool.table[0]), interest(pool.table[0], pool.labels)
+    forests: list[Forest] = []
+    for _ in range(STAGES):
+        if forests:
             scores += forests[-1].predict(pool.table)
-            marginals = forward_backward(scores, model.transitions, pool.lengths)[0]
-            right = np.take_along_axis(marginals, pool.labels[:, None], axis=1)[:, 0]
+            chances = forward_backward(scores, model.transitions, pool.lengths)[0]
+            right = np.take_along_axis(chances, pool.labels[:, None], axis=1)[:, 0]
             importance = np.maximum(1 - right, 0) * pool.weights
         keep, weights = sample_blocks(importance, STAGE_ROWS, rng)
-        sample = Rows(
-            pool.table.compress(keep, axis=1),
-            pool.labels[keep],
-            pool.weights[keep] * weights,
-            kept_lengths(pool.lengths, keep),
-        )
-        forests.append(_boost_stage(sample, scores[keep], model.transitions, rng))
+        features = rng.permutation(len(pool.table))[: int(STAGE_FEATURES * len(pool.table))]
+        forest = _boost_stage(pool.sample(features, keep, weights), scores[keep], model, rng)
+        forests.append(replace(forest, features=features[forest.features].astype(np.int32)))
     return Forest.join(forests)
 
 
 def _boost_stage(
-    rows: Rows, scores: np.ndarray, transitions: np.ndarray, rng: np.random.Generator
+    rows: Rows, scores: np.ndarray, model: ApplianceCRF, rng: np.random.Generator
 ) -> Forest:
-    truth, weights = np.eye(len(transitions), dtype=np.float32)[rows.labels], rows.weights[:, None]
-
     def objective(added: np.ndarray, _: Any) -> tuple[np.ndarray, np.ndarray]:
-        """The gradient of the chain's negative log likelihood, and a diagonal for its Hessian."""
         stop_if_abandoned()
-        chances = forward_backward(scores + added.astype(np.float32), transitions, rows.lengths)[0]
-        return (chances - truth) * weights, np.maximum(2 * chances * (1 - chances), 1e-6) * weights
+        return derivatives(rows, np.add(scores, added, dtype=np.float32), model.transitions)
 
-    params = SCORE_TREES | {"num_class": len(transitions), "seed": int(rng.integers(2**31))}
+    params = SCORE_TREES | {"num_class": len(model.states), "seed": int(rng.integers(2**31))}
     booster = lightgbm.Booster(params, lightgbm.Dataset(rows.table.T, rows.labels, params=params))
     if np.ptp(rows.table, axis=1).any():  # LightGBM refuses features that are all constant
         for _ in range(ROUNDS):
@@ -179,11 +114,20 @@ def _boost_stage(
     return Forest.of(booster, TREES["num_leaves"])
 
 
-def _boost_watts(table: np.ndarray, errors: np.ndarray, rng: np.random.Generator) -> Forest | None:
-    if len(errors) < 2 * TREES["min_data_in_leaf"]:
+def derivatives(
+    rows: Rows, scores: np.ndarray, transitions: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The gradient of the chain's negative log likelihood, and a diagonal for its Hessian."""
+    chances, weights = forward_backward(scores, transitions, rows.lengths)[0], rows.weights[:, None]
+    hessian = np.maximum(2 * chances * (1 - chances), 1e-6)
+    chances[np.arange(len(chances)), rows.labels] -= 1
+    return chances * weights, hessian * weights
+
+
+def _boost_watts(rows: Rows, rng: np.random.Generator) -> Forest | None:
+    if len(rows.labels) < 2 * TREES["min_data_in_leaf"]:
         return None
     params = WATT_TREES | {"seed": int(rng.integers(2**31))}
-    booster = lightgbm.train(
-        params, lightgbm.Dataset(table.T, errors), REGRESSION_ROUNDS, keep_training_booster=True
-    )
+    data = lightgbm.Dataset(rows.table.T, rows.labels)
+    booster = lightgbm.train(params, data, WATT_ROUNDS, keep_training_booster=True)
     return Forest.of(booster, TREES["num_leaves"])

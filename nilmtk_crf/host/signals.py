@@ -5,8 +5,7 @@ frame lacks is read from the experiment's files, from the one building whose pow
 """
 
 import logging
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -17,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from nilmtk_crf.host import frames
+from nilmtk_crf.host.dataset import open_dataset
 from nilmtk_crf.host.params import Param
 from nilmtk_crf.host.quiet import quiet
 
@@ -198,24 +198,9 @@ def _by_period(windows: tuple[Window, ...], stamps: frozenset) -> dict[int, list
 def _load(windows: tuple[Window, ...], period: int) -> list[Mains]:
     found = []
     for path in dict.fromkeys(window.path for window in windows):
-        with open_dataset(path) as dataset:
+        with quiet(), open_dataset(path) as dataset:
             found += [_load_mains(dataset, w, period) for w in windows if w.path == path]
     return found
-
-
-@contextmanager
-def open_dataset(path: Path) -> Iterator[nilmtk.DataSet]:
-    """A data set that leaves no trace in the registries that NILMTK shares between all files."""
-    with quiet():
-        meters, devices = nilmtk.global_meter_group.meters, nilmtk.ElecMeter.meter_devices
-        meters_before, devices_before = list(meters), dict(devices)
-        dataset = nilmtk.DataSet(str(path))
-        try:
-            yield dataset
-        finally:
-            dataset.store.close()
-            meters[:] = meters_before
-            devices.update(devices_before)
 
 
 def _site_meters(dataset: nilmtk.DataSet, window: Window) -> list[nilmtk.ElecMeter]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from nilmtk import TimeFrame
 
+from nilmtk_crf.host.dataset import open_dataset
 from nilmtk_mc import datasets
 from nilmtk_mc.datasets import lookup
 
@@ -12,7 +13,7 @@ from nilmtk_mc.datasets import lookup
 def main(format: str, input: Path, output: Path, **options: Any) -> None:
     getattr(datasets, f"convert_{format}")(input, output, **options)
     # What an experiment needs to know about the new file.
-    with lookup.open_dataset(output) as dataset:
+    with open_dataset(output) as dataset:
         print(f"Wrote {output} (time zone {dataset.metadata['timezone']})")
         for number, building in sorted(dataset.buildings.items()):
             summary = "no mains"

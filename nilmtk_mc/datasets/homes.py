@@ -10,6 +10,7 @@ import pandas as pd
 import tables
 from nilmtk import DataSet, TimeFrame
 
+from nilmtk_crf.host.dataset import open_dataset
 from nilmtk_crf.host.quiet import quiet
 from nilmtk_mc.datasets import lookup
 from nilmtk_mc.datasets.meter_csv import read_meter_csv
@@ -47,7 +48,7 @@ def read_homes(
             return [_from_table(frame, request)]
     if given := [option for option, value in csv_options.items() if value]:
         raise ValueError(f"--{given[0].replace('_', '-')} is for CSV files, and {path} is HDF5")
-    with lookup.open_dataset(path) as dataset, about(path):
+    with open_dataset(path) as dataset, about(path):
         if not buildings and len(dataset.buildings) != 1:
             raise ValueError(f"choose with --building among {lookup.building_titles(dataset)}")
         return _from_dataset(dataset, buildings or list(dataset.buildings), request)

@@ -1,37 +1,16 @@
 """Finding buildings, meters and readings in a NILMTK file, with errors that say what it has."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
-from pathlib import Path
+from collections.abc import Hashable, Iterable
 from typing import Any, TypeAlias
 
 import pandas as pd
-import tables
-from nilmtk import Appliance, DataSet, ElecMeter, HDFDataStore, MeterGroup, TimeFrame
+from nilmtk import Appliance, DataSet, ElecMeter, MeterGroup, TimeFrame
 
-from nilmtk_crf.host.files import PathLike
 from nilmtk_crf.host.quiet import quiet
 from nilmtk_mc.datasets.names import label, no_appliance, squash, type_and_instance, usual_name
 
 Meter: TypeAlias = ElecMeter | MeterGroup
-
-
-@contextmanager
-def open_dataset(path: PathLike) -> Iterator[DataSet]:
-    if not Path(path).is_file():
-        raise FileNotFoundError(f"there is no file {path}")
-    with ExitStack() as opened:
-        try:
-            with quiet():
-                store = opened.enter_context(closing(HDFDataStore(str(path))))
-                dataset = DataSet().import_metadata(store)
-        except (tables.HDF5ExtError, AttributeError):
-            problem = "is cut off or not a NILMTK file; make one with nilmtk-mc convert"
-            raise ValueError(f"{path} {problem}") from None
-        if "timezone" not in dataset.metadata:
-            raise ValueError(f"{path} names no time zone in its metadata")
-        yield dataset
 
 
 def find_building(dataset: DataSet, number: Any) -> MeterGroup:

@@ -9,6 +9,7 @@ from typing import Any
 import nilmtk.api
 from nilmtk import DataSet, TimeFrame
 
+from nilmtk_crf.host.dataset import open_dataset
 from nilmtk_crf.host.params import did_you_mean, is_whole
 from nilmtk_mc.datasets import lookup
 from nilmtk_mc.datasets.frames import MAINS_TYPES
@@ -33,7 +34,7 @@ def check_experiment(experiment: Mapping[str, Any]) -> dict[str, Any]:
     trained_on: dict[tuple[Path, int], list[TimeFrame]] = {}
     for stage in ("train", "test"):
         for name, source in experiment[stage]["datasets"].items():
-            with lookup.open_dataset(source["path"]) as dataset:
+            with open_dataset(source["path"]) as dataset:
                 for building, times in source["buildings"].items():
                     where = f"{stage} data {name}, building {building}"
                     with about(where):

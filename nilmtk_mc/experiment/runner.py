@@ -12,6 +12,7 @@ import pandas as pd
 from nilmtk import DataSet, MeterGroup
 from nilmtk.api import API
 
+from nilmtk_crf.host.dataset import open_dataset
 from nilmtk_crf.progress import progress_bar
 from nilmtk_mc.datasets import lookup
 from nilmtk_mc.errors import about
@@ -86,7 +87,7 @@ class _Meters(MeterGroup):
 
 def _open(files: ExitStack, path: str) -> DataSet:
     """The data set as the checks saw it: API looks up names and windows in the same way."""
-    dataset = files.enter_context(lookup.open_dataset(path))
+    dataset = files.enter_context(open_dataset(path))
     for building in dataset.buildings.values():
         building.elec = _Meters(building.elec.meters, building.elec.disabled_meters)
 

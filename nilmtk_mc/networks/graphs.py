@@ -1,4 +1,4 @@
-"""Compiled Keras models, shared by all networks of one shape: compiling costs more than an epoch."""
+"""Compiled Keras models, shared by all networks of one shape: compiling takes seconds."""
 
 import os
 from collections import defaultdict

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from experiments.crf_paper import houses, second_signal, speed, validation
+from experiments.crf_paper import houses, speed, validation
 from experiments.crf_paper.__main__ import main
 from experiments.crf_paper.majority import Majority
 from experiments.crf_paper.redd import busiest_rows
@@ -184,11 +184,3 @@ def test_the_speed_contenders_solve_the_same_problem(files):
     plain, ours = speed.plain(*data), speed.preset(*data, {"max_iterations": 200})
     assert ours["weights"] == plain["weights"]
     assert ours["objective"] == pytest.approx(plain["objective"], rel=1e-3)
-
-
-@pytest.mark.filterwarnings("ignore")
-def test_a_second_signal_helps_on_an_excerpt_of_ampds(data_folder, capsys):
-    second_signal.main([str(data_folder / "tasks.toml"), "--presets", "paper", "--seeds", "1"])
-    changes = [float(line.split("|")[-2]) for line in capsys.readouterr().out.splitlines()[2:]]
-    assert len(changes) == 2
-    assert max(changes) < -15

@@ -1,23 +1,18 @@
 """Our REDD and Dataport converters against NILMTK's, on simulated rows in the real layouts.
 
-python -m experiments.converter_speed
+python -m experiments.benchmarks.converters
 """
 
 import argparse
-import multiprocessing
-import resource
-import sys
 import tempfile
-import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from nilmtk.dataset_converters import convert_redd as nilmtk_redd
 from nilmtk.dataset_converters.dataport import csv_converter as nilmtk_dataport
 
+from experiments.measuring import in_new_process, measured
 from nilmtk_crf.host.quiet import quiet
 from nilmtk_mc import datasets
 from nilmtk_mc.datasets.descriptions import Descriptions
@@ -75,21 +70,9 @@ def stock_dataport(folder: Path, output: Path) -> None:
 
 
 def measure(convert: Callable[[Path, Path], None], folder: Path, output: Path) -> dict[str, float]:
-    wall, cpu = time.perf_counter(), time.process_time()
-    with quiet():
+    with measured() as row, quiet():
         convert(folder, output)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return {
-        "wall s": time.perf_counter() - wall,
-        "CPU s": time.process_time() - cpu,
-        "peak MB": peak / (2**20 if sys.platform == "darwin" else 2**10),
-        "file MB": output.stat().st_size / 2**20,
-    }
-
-
-def in_new_process(function: Callable[..., Any], *args: Any) -> Any:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(function, *args).result()
+    return row | {"file MiB": output.stat().st_size / 2**20}
 
 
 def main() -> None:
@@ -114,8 +97,8 @@ def main() -> None:
             }
             for who, convert in [("NILMTK", theirs), ("nilmtk-mc", ours)]:
                 if convert is not None:
-                    measured = in_new_process(measure, convert, folder, Path(scratch) / f"{who}.h5")
-                    results.append(case | {"converter": who} | measured)
+                    row = in_new_process(measure, convert, folder, Path(scratch) / f"{who}.h5")
+                    results.append(case | {"converter": who} | row)
     print(pd.DataFrame(results).round(2).to_string(index=False))
 
 

@@ -1,0 +1,48 @@
+"""Blocked validation inside the tasks' training windows. Defaults are chosen by this alone.
+
+python -m experiments.validate DATA/tasks.toml --tasks redd1 refit2 --methods crf mc
+"""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from experiments import methods
+from experiments.compare import read_arguments, show
+from experiments.ledger import remembered
+from experiments.tasks import Task, mains_frames, training_frames
+from nilmtk_crf.host.quiet import quiet
+
+FOLDS, BLOCKS = 3, 9
+
+
+def validate(task: Task, method: str, seed: int) -> dict:
+    table = task.table("train")
+    fold_of = np.arange(len(table)) * BLOCKS // len(table) % FOLDS
+    predictions = []
+    for fold in range(FOLDS):
+        model = methods.make(method, seed=seed)
+        with quiet():
+            model.partial_fit(*training_frames(table[fold_of != fold], task.appliances))
+            predictions += model.disaggregate_chunk(mains_frames(table[fold_of == fold]))
+    return task.report(table[task.appliances], pd.concat(predictions).sort_index())
+
+
+def main(arguments: list[str] | None = None) -> None:
+    args, tasks = read_arguments(__doc__, arguments)
+    rows = [
+        remembered(
+            args.ledger,
+            {"task": task.name, "method": method, "seed": seed, "window": "train"},
+            partial(validate, task, method, seed),
+        )
+        for task in tasks
+        for method in args.methods
+        for seed in range(args.seeds)
+    ]
+    show(rows, args.by_appliance)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,50 @@
+"""Accuracy on excerpts of real recordings, through HDF5 and API."""
+
+import numpy as np
+import pytest
+
+from experiments import compare
+from experiments.tasks import read_tasks
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+# Test MAE of a plain boosted CRF on the same windows.
+FIRST_MODEL = {"redd1": 7.18, "refit2": 7.90, "ukdale2": 2.29, "redd2": 2.72}
+OTHER_TASKS = ["ampds_pq", "ampds_pi", "redd1_to_2", "ukdale2_to_refit2", "refit2_to_ukdale2"]
+
+
+@pytest.fixture(scope="module")
+def score(data_folder, tmp_path_factory):
+    folder, known = tmp_path_factory.mktemp("houses"), {}
+
+    def score(name, method):
+        if (name, method) not in known:
+            (task,) = read_tasks(data_folder / "tasks.toml", [name])
+            known[name, method] = compare.measure(task, compare.experiment(task, folder), method, 0)
+        return known[name, method]
+
+    return score
+
+
+def test_the_default_crf_keeps_its_accuracy(score):
+    ratios = [score(name, "crf")["MAE"] / mae for name, mae in FIRST_MODEL.items()]
+    assert np.exp(np.log(ratios).mean()) < 0.9
+
+
+@pytest.mark.parametrize("name", [*FIRST_MODEL, *OTHER_TASKS])
+def test_no_appliance_runs_away(score, name):
+    ours, off = score(name, "crf"), score(name, "off")
+    assert ours["MAE"] < off["MAE"]
+    for appliance, error in ours["by appliance"].items():
+        assert error <= 1.5 * off["by appliance"][appliance] + 2
+
+
+@pytest.mark.parametrize("stock", ["co", "fhmm"])
+def test_chains_beat_the_stock_models(score, stock):
+    assert score("redd1", f"mc {{sub_model: {stock}}}")["MAE"] < 0.6 * score("redd1", stock)["MAE"]
+
+
+@pytest.mark.parametrize(("name", "signal"), [("ampds_pi", "current"), ("ampds_pq", "reactive")])
+def test_a_second_signal_helps_the_paper_preset(score, name, signal):
+    both = score(name, f"crf {{preset: paper, extra_signals: [{signal}]}}")
+    assert both["MAE"] < 0.85 * score(name, "crf {preset: paper}")["MAE"]
