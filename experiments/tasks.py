@@ -1,6 +1,7 @@
 """Fixed evaluation tasks, read from a tasks.toml that lies beside its recordings."""
 
 import tomllib
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -29,7 +30,7 @@ class Task:
     test: tuple[str, str]
     appliances: list[str]
     states: dict[str, list[float]]  # scoring states; an appliance without them is on or off
-    on_watts: dict[str, float]
+    on_watts: dict[Hashable, float]
 
     def table(self, part: str) -> pd.DataFrame:
         """The "train" or "test" window, averaged to the task's period."""

@@ -17,7 +17,7 @@ def is_split(value: Any) -> bool:
 
 def search_rows(mains: Recording, split: float | Sequence[int]) -> np.ndarray:
     """A mask: the last `split` of each building, or the buildings at the positions in `split`."""
-    if isinstance(split, list | tuple):
+    if isinstance(split, Sequence):
         present = sorted(set(mains.buildings.tolist()))
         if not set(split) < set(present):
             raise ValueError(

@@ -57,7 +57,7 @@ def test_the_ukdale_protocol_follows_the_papers_dates(tmp_path, capsys):
     write_dataset(moved(simulate_house(600, 7200), "2013-03-01", **names), tmp_path / "uk.h5")
     protocol = protocols.of_ukdale(tmp_path / "uk.h5", 7200)
     for (mains, _), day in zip(
-        [*protocol.train_and_search(), protocol.test], protocols.UKDALE_DATES
+        [*protocol.train_and_search(), protocol.test], protocols.UKDALE_DATES[:3], strict=True
     ):
         assert abs(pd.Timestamp(mains.start_times[0]) - pd.Timestamp(day)) < pd.Timedelta("3h")
         assert len(mains) == pytest.approx(182.5 * 12, rel=0.03)

@@ -94,8 +94,8 @@ def test_extra_signals_pass_through_a_chain_unchanged(calls):
 
 @pytest.mark.parametrize("sub_model", ["co", "fhmm"])
 def test_chains_of_stock_models_beat_lone_ones(sub_model):
-    lone = fitted(MCNILM({"sub_model": sub_model, "max_length": 1}), home(1200), names=NAMES)
-    chained = fitted(MCNILM({"sub_model": sub_model}), home(1200), names=NAMES)
+    lone = fitted(MCNILM({"sub_model": sub_model, "max_length": 1}), home(5000), names=NAMES)
+    chained = fitted(MCNILM({"sub_model": sub_model}), home(5000), names=NAMES)
     assert error(chained, home(seed=1)) < 0.6 * error(lone, home(seed=1))
     assert chained.gains_.loc["heater", "cooler"] > 0
 
@@ -200,11 +200,18 @@ def test_a_gain_in_one_burst_is_noise_and_a_steady_one_is_not():
         def train(self, nodes):
             pass
 
-    burst = np.r_[np.zeros(10), np.full(230, 10)]
+    burst = np.r_[np.full(10, 100), np.full(230, 90)]
     pool = ReadyPool()
-    pool.models = {((), a): Fixed(np.full(240, 10)) for a in range(3)}
-    pool.models |= {((1,), 0): Fixed(burst), ((2,), 0): Fixed(np.full(240, 9.9))}
-    scorer = Scorer(pool, recording(np.ones(240)), np.zeros((240, 3)), "mae", [1] * 3, Workers(1))
+    pool.models = {((), a): Fixed(np.full(240, 90)) for a in range(3)}
+    pool.models |= {((1,), 0): Fixed(burst), ((2,), 0): Fixed(np.full(240, 90.1))}
+    scorer = Scorer(
+        pool, recording(np.ones(240)), np.full((240, 3), 100.0), "mae", [1] * 3, Workers(1)
+    )
     assert scorer.losses([(1, 0)]) < scorer.losses([(2, 0)])
     assert not scorer.clearly_beats((1, 0), (0,))
     assert scorer.clearly_beats((2, 0), (0,))
+
+    idle = np.zeros((240, 3))  # now the lone model is worse than always-off
+    pool.models[(1,), 0] = Fixed(np.r_[np.zeros(10), np.full(230, 90)])
+    scorer = Scorer(pool, recording(np.ones(240)), idle, "mae", [1] * 3, Workers(1))
+    assert scorer.clearly_beats((1, 0), (0,))

@@ -66,7 +66,7 @@ class ApplianceCRF:
 
     @classmethod
     def restore(cls, tree: dict[str, Any]) -> "ApplianceCRF":
-        fields = dict(tree, states=States(**tree["states"]))
+        fields: dict[str, Any] = dict(tree, states=States(**tree["states"]))
         for key in ("score_trees", "watt_trees"):
             fields[key] = tree[key] and Forest(**tree[key])
         return cls(**fields)

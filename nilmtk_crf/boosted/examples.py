@@ -14,7 +14,6 @@ from nilmtk_crf.boosted.synthetic import houses_wanted, synthetic_houses
 from nilmtk_crf.recording import Recording, kept_lengths
 from nilmtk_crf.workers import stop_if_abandoned
 
-POOL_ROWS = 120_000  # for the state scores
 WATT_ROWS = 4000  # for the watts within a state
 SYNTHETIC_WEIGHT = 0.5
 
@@ -40,9 +39,9 @@ class Rows:
 
 
 def gather(
-    model: ApplianceCRF, mains: Recording, watts: np.ndarray, rng: np.random.Generator
+    model: ApplianceCRF, mains: Recording, watts: np.ndarray, n_rows: int, rng: np.random.Generator
 ) -> tuple[Rows, Rows]:
-    """Rows labelled with their state, and on rows labelled with the first guess's error."""
+    """About `n_rows` labelled with their state, and on rows labelled with the first guess's error."""
     off, seen = model.states.bounds[0], np.isfinite(model.prior)
     n_houses = 1 + houses_wanted(len(mains), int((watts > off).sum()))
     houses = chain([(mains, watts)], synthetic_houses(mains, watts, off, n_houses - 1, rng))
@@ -50,7 +49,7 @@ def gather(
     for number, (house, truth) in enumerate(houses):
         labels = model.states.label(truth)
         labels[~seen[labels]] = np.flatnonzero(seen)[-1]  # scaling can cross a user's bound
-        keep, sampled = sample_blocks(interest(house.mains, labels), POOL_ROWS // n_houses, rng)
+        keep, sampled = sample_blocks(interest(house.mains, labels), n_rows // n_houses, rng)
         weights = np.zeros(len(house), np.float32)
         weights[keep] = sampled * (SYNTHETIC_WEIGHT if number else 1)
         on = np.flatnonzero(labels)

@@ -16,7 +16,9 @@ from nilmtk_crf.recording import Recording
 from nilmtk_crf.states import States
 from nilmtk_crf.workers import stop_if_abandoned
 
-STAGES, ROUNDS, STAGE_ROWS = 9, 10, 10_000
+STAGES, ROUNDS = 9, 10
+STAGE_ROWS = 4000, 10_000  # the least and the most; between them, a third of the recording
+POOL_STAGES = 12  # the pool that stages draw from has rows for this many
 STAGE_FEATURES = 0.5  # of them all; binning a feature costs LightGBM more than using it
 WATT_ROUNDS = 30
 # Counted frequencies enter in part only: the trees see neighbouring samples too.
@@ -58,10 +60,11 @@ def fit_appliance(
     if np.isfinite(model.prior).sum() == 1:
         return model
     rng = np.random.default_rng(seed)
-    state_rows, watt_rows = gather(model, mains, watts, rng)
+    stage_rows = int(np.clip(len(mains) // 3, *STAGE_ROWS))
+    state_rows, watt_rows = gather(model, mains, watts, POOL_STAGES * stage_rows, rng)
     return replace(
         model,
-        score_trees=_boost_scores(model, state_rows, rng),
+        score_trees=_boost_scores(model, state_rows, stage_rows, rng),
         watt_trees=_boost_watts(watt_rows, rng),
     )
 
@@ -82,7 +85,7 @@ def _counted(mains: Recording, watts: np.ndarray, states: States) -> ApplianceCR
     )
 
 
-def _boost_scores(model: ApplianceCRF, pool: Rows, rng: np.random.Generator) -> Forest:
+def _boost_scores(model: ApplianceCRF, pool: Rows, n_rows: int, rng: np.random.Generator) -> Forest:
     """Each stage grows trees on a new sample of the pool, rich in the rows still got wrong."""
     scores, importance = model.base_scores(pool.table[0]), interest(pool.table[0], pool.labels)
     forests: list[Forest] = []
@@ -92,7 +95,7 @@ def _boost_scores(model: ApplianceCRF, pool: Rows, rng: np.random.Generator) -> 
             chances = forward_backward(scores, model.transitions, pool.lengths)[0]
             right = np.take_along_axis(chances, pool.labels[:, None], axis=1)[:, 0]
             importance = np.maximum(1 - right, 0) * pool.weights
-        keep, weights = sample_blocks(importance, STAGE_ROWS, rng)
+        keep, weights = sample_blocks(importance, n_rows, rng)
         features = rng.permutation(len(pool.table))[: int(STAGE_FEATURES * len(pool.table))]
         forest = _boost_stage(pool.sample(features, keep, weights), scores[keep], model, rng)
         forests.append(replace(forest, features=features[forest.features].astype(np.int32)))

@@ -90,8 +90,9 @@ class ArrayDisaggregator(Disaggregator):
         rows = self._chunks if self.chunk_wise_training else TrainingSet()
         prefer = self._power_label if rows.appliances else frames.ACTIVE
         mains = [self._signals(frame, prefer) for frame in frames.as_frames(train_main, "Mains")]
-        _check_size(sum(map(len, mains)), len(train_appliances))
-        rows.add(mains, train_appliances, self.chunk_wise_training)
+        meters = list(train_appliances)
+        _check_size(sum(map(len, mains)), len(meters))
+        rows.add(mains, meters, self.chunk_wise_training)
         label = next((frame.columns[0] for frame in mains if not frame.empty), prefer)
         if self.chunk_wise_training:
             self._power_label, self._waiting, self._fitted = label, True, False

@@ -77,7 +77,7 @@ def align(columns: Sequence[pd.Series], building: int) -> Readings:
         if not np.array_equal(own_times, times):
             readings = pd.Series(readings, own_times).reindex(times).to_numpy()
         values[:, position] = readings
-    complete = np.isfinite(values).all(axis=1)
+    complete = np.asarray(np.isfinite(values).all(axis=1))
     found = Readings(times, values, building, getattr(columns[0].index, "tz", None))
     return found if complete.all() else found.rows(complete)
 

@@ -66,7 +66,7 @@ def read_params(given: Any, declared: Mapping[str, Param], owner: str) -> dict[s
         raise ValueError(f"{owner} takes one dict of parameters, not {given!r}.")
     values = {name: param.default for name, param in declared.items()}
     for key, value in given.items():
-        name = ALIASES.get(key, key)
+        name: str = ALIASES.get(key) or key
         if name in IGNORED:
             continue
         if name not in declared:

@@ -93,9 +93,10 @@ class TrainingSet:
 
 
 def _by_appliance(train_appliances: Any, n_buildings: int) -> dict[Hashable, list[pd.DataFrame]]:
-    pairs = train_appliances.items() if isinstance(train_appliances, dict) else train_appliances
+    if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in train_appliances):
+        raise ValueError("The appliances must be a list of (name, list of frames) pairs.")
     meters = {}
-    for name, given in pairs:
+    for name, given in train_appliances:
         if name in meters:
             raise ValueError(f"The appliance {name!r} is given twice.")
         meters[name] = frames.as_frames(given, f"The readings of {name!r}")

@@ -27,12 +27,14 @@ def gru(keras: Any, inputs: Any, dtype: str) -> Any:
 
 
 def seq2point(keras: Any, inputs: Any, dtype: str) -> Any:
-    """Sequence to point (Zhang et al., 2018). Unpadded convolutions, as in nilmtk-contrib."""
+    """Sequence to point (Zhang et al., 2018), unpadded and with dropout as in nilmtk-contrib."""
     layers, x = keras.layers, inputs
     for filters, width in ((30, 10), (30, 8), (40, 6), (50, 5), (50, 5)):
         x = layers.Conv1D(filters, width, activation="relu", dtype=dtype)(x)
-    x = layers.Flatten(dtype=dtype)(x)
-    return _one_point(layers, layers.Dense(1024, "relu", dtype=dtype)(x))
+        if filters == 50:
+            x = layers.Dropout(0.2, dtype=dtype)(x)
+    x = layers.Dense(1024, "relu", dtype=dtype)(layers.Flatten(dtype=dtype)(x))
+    return _one_point(layers, layers.Dropout(0.2, dtype=dtype)(x))
 
 
 def treecnn(keras: Any, inputs: Any, dtype: str) -> Any:

@@ -45,7 +45,8 @@ def borrow(shape: Shape) -> Iterator[Any]:
         model = _idle[shape].pop()
     except IndexError:
         model = shape.build(seed=0)
-        model.compile(_keras().optimizers.Adam(), shape.loss, jit_compile=False)
+        # Watts are heavy-tailed: unclipped, one batch with a kettle in it drowns the others.
+        model.compile(_keras().optimizers.Adam(global_clipnorm=1.0), shape.loss, jit_compile=False)
         model.optimizer.build(model.trainable_variables)
     try:
         yield model

@@ -93,7 +93,9 @@ def train(
             model.set_weights(parent.weights)
         best_error, best_epoch, best_weights = np.inf, 0, graphs.get_weights(model)
         for epoch in range(1, n_epochs + 1):
-            model.optimizer.learning_rate.assign(first_rate * (1 - (epoch - 1) / n_epochs))
+            model.optimizer.learning_rate.assign(
+                first_rate * min(1, 3 * (n_epochs - epoch + 1) / (n_epochs + 2))
+            )
             order = rng.permutation(np.asarray(fitting.layout.training))
             for inputs, targets in fitting.batches(order[: params["windows_per_epoch"]]):
                 present = (targets != NO_ROW).astype(np.float32)
