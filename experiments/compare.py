@@ -62,9 +62,13 @@ def measure(task: Task, settings: dict[str, Any], method: str, seed: int) -> dic
     return report | seconds | {"peak MiB": peak_mib()}
 
 
-def read_arguments(
-    description: str, arguments: list[str] | None
-) -> tuple[argparse.Namespace, list[Task]]:
+def run_command(
+    description: str,
+    window: str,
+    score: Callable[[Task, str, int], dict],
+    arguments: list[str] | None,
+) -> None:
+    """Print the mean over seeds of `score(task, method, seed)`, for what the arguments choose."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("tasks_file", type=Path)
     parser.add_argument("--tasks", nargs="+", help="default: all")
@@ -79,34 +83,30 @@ def read_arguments(
             methods.make(method)
     except (OSError, ValueError) as error:
         parser.error(str(error))
-    return args, tasks
 
-
-def show(rows: list[dict], by_appliance: bool) -> None:
+    rows = [
+        remembered(
+            args.ledger,
+            {"task": task.name, "method": method, "seed": seed, "window": window},
+            partial(score, task, method, seed),
+        )
+        for task in tasks
+        for method in args.methods
+        for seed in range(args.seeds)
+    ]
     table = pd.DataFrame(rows).set_index(["task", "method"]).drop(columns=["seed", "window"])
     errors = pd.DataFrame(table.pop("by appliance").tolist(), table.index)
-    for shown in [table, errors] if by_appliance else [table]:
+    for shown in [table, errors] if args.by_appliance else [table]:
         print(shown.groupby(["task", "method"], sort=False).mean().round(2).to_string(na_rep=""))
 
 
 def main(arguments: list[str] | None = None) -> None:
-    args, tasks = read_arguments(__doc__, arguments)
     with TemporaryDirectory() as folder:
 
-        def run(task: Task, method: str, seed: int) -> dict:
+        def score(task: Task, method: str, seed: int) -> dict:
             return in_new_process(measure, task, experiment(task, Path(folder)), method, seed)
 
-        rows = [
-            remembered(
-                args.ledger,
-                {"task": task.name, "method": method, "seed": seed, "window": "test"},
-                partial(run, task, method, seed),
-            )
-            for task in tasks
-            for method in args.methods
-            for seed in range(args.seeds)
-        ]
-    show(rows, args.by_appliance)
+        run_command(__doc__, "test", score, arguments)
 
 
 if __name__ == "__main__":

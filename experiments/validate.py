@@ -3,14 +3,11 @@
 python -m experiments.validate DATA/tasks.toml --tasks redd1 refit2 --methods crf mc
 """
 
-from functools import partial
-
 import numpy as np
 import pandas as pd
 
 from experiments import methods
-from experiments.compare import read_arguments, show
-from experiments.ledger import remembered
+from experiments.compare import run_command
 from experiments.tasks import Task, mains_frames, training_frames
 from nilmtk_crf.host.quiet import quiet
 
@@ -30,18 +27,7 @@ def validate(task: Task, method: str, seed: int) -> dict:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    args, tasks = read_arguments(__doc__, arguments)
-    rows = [
-        remembered(
-            args.ledger,
-            {"task": task.name, "method": method, "seed": seed, "window": "train"},
-            partial(validate, task, method, seed),
-        )
-        for task in tasks
-        for method in args.methods
-        for seed in range(args.seeds)
-    ]
-    show(rows, args.by_appliance)
+    run_command(__doc__, "train", validate, arguments)
 
 
 if __name__ == "__main__":

@@ -42,13 +42,15 @@ def gather(
     model: ApplianceCRF, mains: Recording, watts: np.ndarray, n_rows: int, rng: np.random.Generator
 ) -> tuple[Rows, Rows]:
     """About `n_rows` labelled with their state, and on rows labelled with the first guess's error."""
-    off, seen = model.states.bounds[0], np.isfinite(model.prior)
+    off, levels = model.states.bounds[0], model.states.levels
+    # Scaling can push a synthetic run across a user's bound, into a state that never occurs.
+    seen_levels = np.where(np.isfinite(model.prior), levels, np.inf)
+    nearest_seen = np.abs(levels[:, None] - seen_levels).argmin(axis=1).astype(np.uint8)
     n_houses = 1 + houses_wanted(len(mains), int((watts > off).sum()))
     houses = chain([(mains, watts)], synthetic_houses(mains, watts, off, n_houses - 1, rng))
     state_rows, watt_rows = [], []
     for number, (house, truth) in enumerate(houses):
-        labels = model.states.label(truth)
-        labels[~seen[labels]] = np.flatnonzero(seen)[-1]  # scaling can cross a user's bound
+        labels = nearest_seen[model.states.label(truth)]
         keep, sampled = sample_blocks(interest(house.mains, labels), n_rows // n_houses, rng)
         weights = np.zeros(len(house), np.float32)
         weights[keep] = sampled * (SYNTHETIC_WEIGHT if number else 1)

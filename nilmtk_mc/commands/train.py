@@ -5,7 +5,6 @@ from typing import Any
 
 from nilmtk_crf.host.base import ArrayDisaggregator
 from nilmtk_crf.host.saving import MODEL_FILE
-from nilmtk_crf.progress import is_watched
 from nilmtk_mc.datasets.homes import Request, read_homes
 from nilmtk_mc.errors import about
 from nilmtk_mc.experiment.methods import build_model
@@ -29,7 +28,7 @@ def main(
     if period is not None and period < 1:
         raise ValueError(f"--period must be at least 1 second, not {period}")
     check_output(folder / MODEL_FILE, overwrite)
-    disaggregator = build_model(model, {"verbose": is_watched(), **dict(map(_setting, settings))})
+    disaggregator = build_model(model, dict(map(_setting, settings)))
     if not isinstance(disaggregator, ArrayDisaggregator):
         raise ValueError(f"{model} cannot be saved; use --model mcnilm --set sub_model={model}")
 
