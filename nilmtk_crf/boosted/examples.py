@@ -41,7 +41,7 @@ class Rows:
 def gather(
     model: ApplianceCRF, mains: Recording, watts: np.ndarray, n_rows: int, rng: np.random.Generator
 ) -> tuple[Rows, Rows]:
-    """About `n_rows` labelled with their state, and on rows labelled with the first guess's error."""
+    """About `n_rows` labelled by state, and on rows labelled by the first guess's error."""
     off, levels = model.states.bounds[0], model.states.levels
     # Scaling can push a synthetic run across a user's bound, into a state that never occurs.
     seen_levels = np.where(np.isfinite(model.prior), levels, np.inf)
