@@ -2,6 +2,7 @@
 
 import hashlib
 import threading
+import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -36,9 +37,13 @@ class Workers:
         return results
 
     def share(self, data: Any) -> Any:
-        """A stand-in for `data` as a job's argument. On Dask, each worker gets it just once."""
+        """A stand-in for `data` as a job's argument. On Dask it is sent once, not per job."""
         client = self._dask_client()
-        return client.scatter([data], broadcast=True, hash=False)[0] if client else data
+        if not client:
+            return data
+        # Scattered data dies with its worker, since Dask drops spare copies. A task can be rerun.
+        with warnings.catch_warnings(action="ignore"):  # that the task is large
+            return client.submit(lambda: data, pure=False)
 
     def _dask_client(self) -> Any:
         if self.n_jobs == 1 or hasattr(_job, "batch"):
@@ -49,7 +54,9 @@ class Workers:
         n_jobs = -1 if self.n_jobs is None else self.n_jobs
         nested = hasattr(_job, "batch")  # the cores are taken already
         if not self._dask_client() and (nested or len(jobs) < 2 or n_jobs == 1):
-            yield from (function(*job) for job in jobs)
+            for job in jobs:
+                stop_if_abandoned()
+                yield function(*job)
             return
         batch = _Batch()
         try:

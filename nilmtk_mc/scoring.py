@@ -63,9 +63,9 @@ class Scorer:
         # Jackknife: the lead with each block left out in turn.
         leads = self._losses_without_each_block(other) - self._losses_without_each_block(chain)
         standard_error = np.sqrt((len(leads) - 1) * leads.var())
-        # A model that is worse than always-off is not worth protecting from a lucky rival.
+        # A model that is worse than always-off needs less protection from a lucky rival.
         useless = self.score(other, "mae") > self._energy[other[-1]] / len(self._watts)
-        return bool(other_loss - loss > (0 if useless else STANDARD_ERRORS) * standard_error)
+        return bool(other_loss - loss > STANDARD_ERRORS / (2 if useless else 1) * standard_error)
 
     def energy_share(self, appliance: int) -> float:
         return float(self._energy[appliance] / max(self._energy.sum(), 1))

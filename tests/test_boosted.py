@@ -152,6 +152,13 @@ def test_the_mean_estimate_keeps_energy_that_the_median_misses():
     assert predict(model, test)["heater"].sum() / 6e4 < model.energy(mains(test))["heater"]
 
 
+@pytest.mark.parametrize("rows", [2, 30, 20_000])
+def test_mains_that_say_nothing_give_the_commonest_state(rows):
+    table = home(rows).assign(mains=3000.0)
+    table.loc[table.index[-1], "mains"] += 1
+    assert predict(fitted(CRF({}), table), table)["heater"].median() == 0
+
+
 def test_a_rare_state_does_not_run_away():
     table = simulate_house(20, seed=3).assign(rare=0.0)
     table.loc[table.index[5000:5004], ["rare", "mains"]] += 3000

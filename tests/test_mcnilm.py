@@ -200,7 +200,7 @@ def test_a_gain_in_one_burst_is_noise_and_a_steady_one_is_not():
         def train(self, nodes):
             pass
 
-    burst = np.r_[np.full(10, 100), np.full(230, 90)]
+    burst = np.r_[np.full(20, 100), np.full(220, 90)]
     pool = ReadyPool()
     pool.models = {((), a): Fixed(np.full(240, 90)) for a in range(3)}
     pool.models |= {((1,), 0): Fixed(burst), ((2,), 0): Fixed(np.full(240, 90.1))}
@@ -212,6 +212,6 @@ def test_a_gain_in_one_burst_is_noise_and_a_steady_one_is_not():
     assert scorer.clearly_beats((2, 0), (0,))
 
     idle = np.zeros((240, 3))  # now the lone model is worse than always-off
-    pool.models[(1,), 0] = Fixed(np.r_[np.zeros(10), np.full(230, 90)])
+    pool.models[(1,), 0] = Fixed(np.r_[np.zeros(20), np.full(220, 90)])
     scorer = Scorer(pool, recording(np.ones(240)), idle, "mae", [1] * 3, Workers(1))
     assert scorer.clearly_beats((1, 0), (0,))

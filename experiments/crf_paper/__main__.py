@@ -58,7 +58,7 @@ def main(argv: list[str] | None = None) -> None:
     except ValueError as error:
         parser.error(str(error))
     for title, table in result.tables.items():
-        print(f"{title}\n\n{table.round(2).to_string()}\n")
+        print(f"{title}\n\n{table.to_markdown(floatfmt='.2f')}\n")
     if result.figure:
         path = args.out / f"crf-{args.result}.png"
         args.out.mkdir(parents=True, exist_ok=True)

@@ -14,7 +14,7 @@ from nilmtk_crf.boosted.training import fit_appliance
 from nilmtk_crf.host.params import Param
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.states import States
-from nilmtk_crf.workers import Workers, derive_seed, stop_if_abandoned
+from nilmtk_crf.workers import Workers, derive_seed
 
 Decoder = Callable[[ApplianceCRF, Features, np.ndarray], np.ndarray]
 
@@ -63,7 +63,6 @@ class BoostedCRF:
     def _decode_piece(
         self, decode: Decoder, mains: Recording, piece: Piece, workers: Workers
     ) -> list[np.ndarray]:
-        stop_if_abandoned()
         features = Features(mains)
         jobs = [(appliance, features, mains.lengths) for appliance in self.appliances]
         return [decoded[piece.inner] for decoded in workers.map(decode, jobs)]

@@ -1,5 +1,6 @@
 """The layers of each network. Every one maps (batch, ..., signals) to (batch, ..., 1)."""
 
+import random
 from typing import Any
 
 
@@ -21,9 +22,9 @@ def gru(keras: Any, inputs: Any, dtype: str) -> Any:
     for units, whole_sequence in ((64, True), (128, False)):
         cell = layers.GRU(units, "relu", return_sequences=whole_sequence, dtype=dtype)
         x = layers.Bidirectional(cell, dtype=dtype)(x)
-        x = layers.Dropout(0.5, dtype=dtype)(x)
+        x = _dropout(layers, 0.5, dtype)(x)
     x = layers.Dense(128, "relu", dtype=dtype)(x)
-    return _one_point(layers, layers.Dropout(0.5, dtype=dtype)(x))
+    return _one_point(layers, _dropout(layers, 0.5, dtype)(x))
 
 
 def seq2point(keras: Any, inputs: Any, dtype: str) -> Any:
@@ -32,9 +33,9 @@ def seq2point(keras: Any, inputs: Any, dtype: str) -> Any:
     for filters, width in ((30, 10), (30, 8), (40, 6), (50, 5), (50, 5)):
         x = layers.Conv1D(filters, width, activation="relu", dtype=dtype)(x)
         if filters == 50:
-            x = layers.Dropout(0.2, dtype=dtype)(x)
+            x = _dropout(layers, 0.2, dtype)(x)
     x = layers.Dense(1024, "relu", dtype=dtype)(layers.Flatten(dtype=dtype)(x))
-    return _one_point(layers, layers.Dropout(0.2, dtype=dtype)(x))
+    return _one_point(layers, _dropout(layers, 0.2, dtype)(x))
 
 
 def treecnn(keras: Any, inputs: Any, dtype: str) -> Any:
@@ -49,6 +50,11 @@ def treecnn(keras: Any, inputs: Any, dtype: str) -> Any:
     x = normalised(layers.Conv2D(32, 2, (2, 1), padding="same", dtype=dtype)(x))
     x = layers.Conv2DTranspose(16, 2, (2, 1), padding="same", activation="relu", dtype=dtype)(x)
     return layers.Conv2DTranspose(1, 7, padding="same", dtype="float32")(normalised(x))
+
+
+def _dropout(layers: Any, rate: float, dtype: str) -> Any:
+    # Without a seed of its own, the torch back end draws from torch's global generator.
+    return layers.Dropout(rate, seed=random.randint(1, 10**9), dtype=dtype)
 
 
 def _one_point(layers: Any, x: Any) -> Any:
