@@ -124,6 +124,19 @@ def test_a_sub_model_per_appliance(tmp_path):
     assert_frame_equal(predict(loaded, home()), predict(model, home()))
 
 
+def test_a_sub_model_may_take_its_folder_from_an_attribute(tmp_path):
+    class ByAttribute(SavableShare):
+        def save_model(self):
+            super().save_model(self.save_model_path)
+
+        def load_model(self):
+            super().load_model(self.load_model_path)
+
+    model = fitted(MCNILM({"sub_model": ByAttribute, "save_model_path": tmp_path}))
+    loaded = MCNILM({"sub_model": ByAttribute, "pretrained_model_path": tmp_path})
+    assert_frame_equal(predict(loaded, home()), predict(model, home()))
+
+
 def test_a_sub_model_that_cannot_be_saved_says_so_before_training(tmp_path, calls):
     with pytest.raises(ValueError, match="Spy cannot be saved"):
         fitted(MCNILM({"sub_model": Spy, "save_model_path": tmp_path}))

@@ -3,6 +3,7 @@
 import io
 import logging
 import random
+import sys
 import threading
 import warnings
 from collections.abc import Iterator
@@ -53,13 +54,13 @@ def quiet() -> AbstractContextManager[None]:
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """Seed Python's and numpy's global generators, and put their states back afterwards."""
-    with _turn:
-        python_state, numpy_state = random.getstate(), np.random.get_state()
+    """Seed the global generators, and put their states back afterwards."""
+    with _turn, ExitStack() as undo:
+        undo.callback(random.setstate, random.getstate())
+        undo.callback(np.random.set_state, np.random.get_state())
         random.seed(seed)
         np.random.seed(seed)
-        try:
-            yield
-        finally:
-            random.setstate(python_state)
-            np.random.set_state(numpy_state)
+        if torch := sys.modules.get("torch"):
+            undo.callback(torch.set_rng_state, torch.get_rng_state())
+            torch.default_generator.manual_seed(seed)
+        yield

@@ -1,9 +1,11 @@
 """Anyone's Disaggregator as a sub-model. It is saved by its own `save_model`."""
 
+import inspect
 from collections.abc import Hashable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from nilmtk.disaggregate import Disaggregator
@@ -36,7 +38,7 @@ class Foreign(Wrapped):
     def export(self) -> Any:
         """The files that the model writes, so that they share our one atomic, checked file."""
         with TemporaryDirectory() as folder, self.contained():
-            self.model.save_model(folder)
+            self._use_folder("save_model", folder)
             files = {
                 file.relative_to(folder).parts: np.fromfile(file, np.uint8)
                 for file in sorted(Path(folder).rglob("*"))
@@ -55,4 +57,12 @@ class Foreign(Wrapped):
                     raise ValueError(f"The saved model names a file outside itself: {parts}.")
                 file.parent.mkdir(parents=True, exist_ok=True)
                 content.tofile(file)
-            self.model.load_model(folder)
+            self._use_folder("load_model", folder)
+
+    def _use_folder(self, name: str, folder: str) -> None:
+        method = getattr(self.model, name)
+        if inspect.signature(method).parameters:
+            method(folder)
+        else:  # nilmtk-contrib's take no argument, and read `save_model_path` or `load_model_path`
+            with patch.object(self.model, f"{name}_path", folder, create=True):
+                method()
