@@ -62,7 +62,7 @@ def build_parser() -> Parser:
         added.add_argument("--overwrite", action="store_true", help="replace existing output")
         return added
 
-    demo = command("demo", "compare four methods on a simulated house")
+    demo = command("demo", "compare five methods on a simulated house")
     demo.add_argument("-o", "--output", type=Path, help="folder (default: a new nilmtk-mc-demo)")
 
     convert = commands.add_parser("convert", help="turn raw data into a NILMTK HDF5 file")

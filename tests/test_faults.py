@@ -129,6 +129,7 @@ def test_ctrl_c_stops_a_fit_and_its_workers(tmp_path):
 
         training.ROUNDS = 10**9  # only the interrupt can end this fit
         model = MCNILM({})
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell ignores it
         threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
             fitted(model, names=LOADS)

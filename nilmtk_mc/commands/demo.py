@@ -19,6 +19,7 @@ methods:
   FHMM: {{}}
   CRF: {{}}
   MCNILM: {{max_length: 2}}
+  MC-CO: {{model: mcnilm, sub_model: co}}
 train:
   datasets:
     simulated:
