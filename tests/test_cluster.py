@@ -62,7 +62,9 @@ def test_a_cluster_gives_the_local_result_and_gets_the_data_once(
         model = MCNILM(PARAMS)
         assert_all_equal(run(model, homes), expected)
     assert len(stream.data) >= model.n_sub_models_ + 14
-    assert sent.count(sum(map(len, homes[:41]))) == sent.count(sum(map(len, homes[41:54]))) == 1
+    # Once to the scheduler, which lives in this process, and from there at most once per worker.
+    for part in (homes[:41], homes[41:54]):
+        assert 1 <= sent.count(sum(map(len, part))) <= 3
 
 
 def test_the_crf_runs_on_a_cluster(client, homes):

@@ -63,7 +63,7 @@ def test_the_ukdale_protocol_follows_the_papers_dates(tmp_path, capsys):
         assert len(mains) == pytest.approx(182.5 * 12, rel=0.03)
 
     data = ["--ukdale", str(tmp_path / "uk.h5"), "--period", "7200", "--output", str(tmp_path)]
-    mc_paper(["table2", "table3", "table4", "figure2", *data, "--sub-models", "hart85"])
+    mc_paper(["table2", "table3", "table4", "figure2", *data, "--sub-models", "co"])
     printed = capsys.readouterr().out
     assert "Opt-MC 5 25 55 75 80" in " ".join(printed.split())
     assert all(word in printed for word in ("Gre-SC", "Ave-MC", "saved %"))

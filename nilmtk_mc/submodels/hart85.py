@@ -16,7 +16,7 @@ from nilmtk.feature_detectors.steady_states import find_steady_states
 from nilmtk_crf.host import frames
 from nilmtk_crf.host.metrics import OTHER_ON_WATTS
 from nilmtk_crf.host.params import positive, read_params, whole
-from nilmtk_crf.host.quiet import quiet
+from nilmtk_crf.host.quiet import quiet, seeded
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.workers import stop_if_abandoned
 from nilmtk_mc.submodels.base import Recipe, SubModel
@@ -66,7 +66,8 @@ class EdgeDetection(SubModel):
         stop_if_abandoned()
         thresholds = {key: self.params[key] for key in ("state_threshold", "noise_level")}
         try:
-            with quiet():
+            # `seeded` makes threads take turns. Side by side they fight over the GIL, and lose.
+            with quiet(), seeded(self.seed):
                 _, steps = find_steady_states(pd.DataFrame(watts), **thresholds)
         except IndexError:  # how NILMTK says that there is no edge
             steps = pd.DataFrame()
