@@ -17,33 +17,25 @@ from contextlib import (
 
 import numpy as np
 
-
-class _Silence:
-    """Streams and warning filters belong to the process: first in mutes, last out restores."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._users = 0
-        self._undo = ExitStack()
-
-    def __enter__(self) -> None:
-        with self._lock:
-            self._users += 1
-            if self._users == 1:
-                self._undo.enter_context(warnings.catch_warnings(action="ignore"))
-                self._undo.enter_context(redirect_stdout(io.StringIO()))
-                self._undo.enter_context(redirect_stderr(io.StringIO()))
-                self._undo.callback(logging.disable, logging.root.manager.disable)
-                logging.disable(max(logging.root.manager.disable, logging.WARNING))
-
-    def __exit__(self, *error: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if self._users == 0:
-                self._undo.close()
+from nilmtk_crf.host.overlap import SharedContext
 
 
-_silence = _Silence()
+@contextmanager
+def _mute() -> Iterator[None]:
+    with (
+        warnings.catch_warnings(action="ignore"),
+        redirect_stdout(io.StringIO()),
+        redirect_stderr(io.StringIO()),
+    ):
+        disabled = logging.root.manager.disable
+        logging.disable(max(disabled, logging.WARNING))
+        try:
+            yield
+        finally:
+            logging.disable(disabled)
+
+
+_silence = SharedContext(_mute)  # streams and warning filters belong to the process
 _turn = threading.RLock()  # the generators belong to the process too, so threads take turns
 
 

@@ -12,6 +12,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import DTypeLike
 
+from nilmtk_crf.blas import one_blas_thread
 from nilmtk_crf.lattice import forward_backward, kernel
 from nilmtk_crf.workers import Workers, stop_if_abandoned
 
@@ -87,6 +88,7 @@ class _Chunk:
             (pattern_of[rows], part.labels[rows], lengths) for rows, lengths in blocks(part.lengths)
         ]
 
+    @one_blas_thread()
     def misfit(self, weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         """Minus the log-likelihood; expected less observed counts of patterns and transitions."""
         stop_if_abandoned()

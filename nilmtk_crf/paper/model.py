@@ -6,10 +6,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from nilmtk_crf.blas import one_blas_thread
 from nilmtk_crf.host.params import Param, choice, positive, whole
 from nilmtk_crf.lattice import forward_backward, viterbi
 from nilmtk_crf.paper import crfsuite, iis, lbfgs
-from nilmtk_crf.paper.blas import one_blas_thread
 from nilmtk_crf.paper.labels import STATES_PARAM, JointLabels
 from nilmtk_crf.paper.likelihood import Problem, blocks, state_scores, transitions_of
 from nilmtk_crf.paper.stopping import Stopping
@@ -115,8 +115,13 @@ class PaperCRF:
 
     def _expected(self, mains: Recording, values: np.ndarray, workers: Workers) -> np.ndarray:
         """The posterior mean of `values`, (labels, columns), at each sample."""
+
+        def mean(scores: np.ndarray, transitions: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+            with one_blas_thread():
+                return forward_backward(scores, transitions, lengths)[0] @ values
+
         with one_blas_thread():
-            return self._decode(mains, lambda *chain: forward_backward(*chain)[0] @ values, workers)
+            return self._decode(mains, mean, workers)
 
     def _decode(self, mains: Recording, decoder: Decoder, workers: Workers) -> np.ndarray:
         def decode(features: np.ndarray, lengths: np.ndarray) -> np.ndarray:

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,8 +8,8 @@ from threadpoolctl import ThreadpoolController, threadpool_limits
 from experiments.crf_paper.plain_crfsuite import PlainCRFsuite
 from experiments.tasks import mains_frames, read_tasks, training_frames
 from nilmtk_crf import LinearChainCRFDisaggregator
+from nilmtk_crf.blas import one_blas_thread
 from nilmtk_crf.paper import likelihood, model
-from nilmtk_crf.paper.blas import one_blas_thread
 
 STATES = {"fridge": [50], "heater": [50, 1500]}
 NAMES = list(STATES)
@@ -163,12 +165,14 @@ def test_the_lattice_runs_on_one_blas_thread(monkeypatch):
         assert (seen, blas_threads()) == ({1}, {2})
 
 
-def test_overlapping_fits_put_the_blas_threads_back():
+def test_fits_that_overlap_in_two_threads_put_the_blas_threads_back():
     first, second = one_blas_thread(), one_blas_thread()
-    with threadpool_limits(2, "blas"):
-        first.__enter__()
+    with ThreadPoolExecutor(1) as thread:  # it ends, so that no thread is left in control
+        before = thread.submit(threadpool_limits, 2, "blas").result()
+    with before, ThreadPoolExecutor(1) as thread:
+        thread.submit(first.__enter__).result()
         with second:
-            first.__exit__(None, None, None)
+            thread.submit(first.__exit__, None, None, None).result()
             assert blas_threads() == {1}
         assert blas_threads() == {2}
 
