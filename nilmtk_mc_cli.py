@@ -75,8 +75,7 @@ def build_parser() -> Parser:
             converter.add_argument(
                 "--mains-type",
                 choices=["active", "apparent"],
-                default="active",
-                help="the kind of power that mains is (default: active)",
+                help="the kind of power that mains is (default: as the header says, else active)",
             )
             _add_csv_options(converter)
         if name == "dataport":

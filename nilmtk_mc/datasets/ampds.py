@@ -38,7 +38,7 @@ def convert_ampds2(input: PathLike, output: PathLike, *, overwrite: bool = False
     meters = {"WHE": 1} | {a["original_name"]: a["meters"][0] for a in building["appliances"]}
     codes = {
         path: path.stem.upper().removeprefix("ELECTRICITY_")
-        for path in files_in(Path(input), "*.csv")
+        for path in files_in(Path(input), ".csv")
     }
     found = [(meters[code], path) for path, code in codes.items() if code in meters]
     if not found:

@@ -4,12 +4,13 @@ import re
 from pathlib import Path
 
 from nilmtk_crf.host.files import PathLike
+from nilmtk_crf.host.frames import ACTIVE, APPARENT
 from nilmtk_mc.datasets.descriptions import Descriptions
 from nilmtk_mc.datasets.raw_files import RawFile, convert_described, one_of_each
 from nilmtk_mc.datasets.source import files_in
 from nilmtk_mc.datasets.store import Measurement, Metadata
 
-MAINS_DAT: list[Measurement] = [("power", "active"), ("power", "apparent"), ("voltage", "")]
+MAINS_DAT: list[Measurement] = [ACTIVE, APPARENT, ("voltage", "")]
 
 
 def convert_redd(input: PathLike, output: PathLike, *, overwrite: bool = False) -> None:
@@ -27,7 +28,7 @@ def convert_ukdale(input: PathLike, output: PathLike, *, overwrite: bool = False
 
 
 def _houses(folder: Path) -> dict[int, Path]:
-    files = files_in(folder.resolve(), "*.dat") if not folder.is_file() else []
+    files = files_in(folder.resolve(), ".dat") if not folder.is_file() else []
     names = {file.parent: re.fullmatch(r"house_(\d+)", file.parent.name) for file in files}
     found = [
         (int(name[1]), house)
@@ -60,7 +61,7 @@ def _files(house: Path, building: Metadata, devices: Metadata) -> list[RawFile]:
         measured = devices[description["device_model"]]["measurements"]
         columns = [("power", m["type"]) for m in measured if m["physical_quantity"] == "power"]
         path = channels.pop(meter, None)
-        if path is None and set(columns) == set(MAINS_DAT[:2]):
+        if path is None and set(columns) == {ACTIVE, APPARENT}:
             path, columns = house / "mains.dat", MAINS_DAT
         else:
             columns = columns[:1]

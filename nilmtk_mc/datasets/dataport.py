@@ -14,16 +14,17 @@ from nilmtk.dataset_converters.dataport.csv_converter import COL_MAPPING
 from tqdm import tqdm
 
 from nilmtk_crf.host.files import PathLike
+from nilmtk_crf.host.frames import ACTIVE
 from nilmtk_mc.datasets import timestamps, zones
 from nilmtk_mc.datasets.descriptions import Descriptions
 from nilmtk_mc.datasets.source import column_positions, files_in, read_chunks, reading_bar
-from nilmtk_mc.datasets.store import ACTIVE, SECOND, Metadata, Store, meter_device, new_store
+from nilmtk_mc.datasets.store import SECOND, Metadata, Store, meter_device, new_store
 from nilmtk_mc.errors import about
 from nilmtk_mc.files import check_output
 
 TIME_COLUMNS = ("localminute", "local_15min")
 GENERATION = ["solar", "solar2"]
-NOT_CIRCUITS = ["use", "grid", "gen", *GENERATION, "leg1v", "leg2v"]
+NOT_CIRCUITS = ["dataid", "use", "grid", "gen", *GENERATION, "leg1v", "leg2v"]
 # NILMTK takes the cooker hood for a stove.
 CIRCUITS = COL_MAPPING | {"venthood1": {"type": "fan"}}
 
@@ -71,8 +72,8 @@ def convert_dataport(
 def _exports(input: Path) -> list[Path]:
     files = [
         path
-        for path in files_in(input, "*.csv*")
-        if path == input or (path.name.endswith((".csv", ".csv.gz")) and not _is_metadata(path))
+        for path in files_in(input, ".csv", ".csv.gz")
+        if path == input or not _is_metadata(path)
     ]
     if not files:
         raise ValueError(f"found no CSV export in {input}")
@@ -125,10 +126,11 @@ def _read_export(
 ) -> Iterator[tuple[int, str, Rows]]:
     names = list(column_positions(path))
     time = next(name for name in TIME_COLUMNS if name in names)
-    circuits = [n for n in names if n not in ("dataid", time) and not n.startswith("unnamed:")]
-    dtypes = dict.fromkeys([*circuits, "dataid"], "float64") | {time: "category"}
+    numbers = [name for name in names if name != time and not name.startswith("unnamed:")]
+    circuits = [name for name in numbers if name not in NOT_CIRCUITS]
+    dtypes = dict.fromkeys(numbers, "float64") | {time: "category"}
     for chunk in read_chunks(path, bar, len(names), header=0, names=names, dtype=dtypes):
-        chunk.index += 2
+        chunk.index += 2  # line numbers, for errors
         chunk = chunk[chunk["dataid"].isin(dataids) if dataids else chunk["dataid"].notna()]
         if chunk.empty:
             continue
@@ -136,12 +138,11 @@ def _read_export(
         period = "1 second" if (times % (60 * SECOND)).any() else "1 minute"
         period = "15 minutes" if time == "local_15min" else period
 
-        kept = [name for name in circuits if name not in NOT_CIRCUITS]
-        table = np.column_stack([_consumption(chunk), chunk[kept].to_numpy()]) * 1000
+        table = np.column_stack([_consumption(chunk), chunk[circuits].to_numpy()]) * 1000
         for dataid, rows in chunk.groupby("dataid").indices.items():
             home = table[rows].astype(np.float32)
             metered = np.flatnonzero(~np.isnan(home).all(axis=0))
-            watts = {["use", *kept][column]: home[:, column] for column in metered}
+            watts = {["use", *circuits][column]: home[:, column] for column in metered}
             yield int(dataid), period, Rows(times[rows], offsets is None, watts)
 
 

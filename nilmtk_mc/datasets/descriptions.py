@@ -53,9 +53,12 @@ def restrict(building: Metadata, present: Collection[int]) -> Metadata:
             meters[number].update(site_meter=False, submeter_of=0)
         for number in spare & meters.keys():
             del meters[number]["disabled"]
-    if not any(meter.get("site_meter") for meter in meters.values()):
+    readable = set(meters)
+    if any(meter.get("site_meter") for meter in meters.values()):
+        readable.add(0)  # stands for mains; NILMTK cannot open a file in which it stands for none
+    else:
         missing = " and ".join(map(str, sorted(site - meters.keys())))
         log.warning("Building %s has no mains without meter %s", building["instance"], missing)
 
-    appliances = [item for item in building["appliances"] if set(item["meters"]) <= {0, *meters}]
+    appliances = [item for item in building["appliances"] if set(item["meters"]) <= readable]
     return {**building, "elec_meters": meters, "appliances": appliances}

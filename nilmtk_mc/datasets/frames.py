@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 
 from nilmtk_crf.host.files import PathLike
-from nilmtk_mc.datasets.names import MAINS, MAINS_SIGNALS, describe_appliances
-from nilmtk_mc.datasets.store import ACTIVE, Measurement, Metadata, Store, meter_device, new_store
+from nilmtk_crf.host.frames import ACTIVE
+from nilmtk_mc.datasets.names import MAINS, MAINS_SIGNALS, MAINS_TYPES, describe_appliances
+from nilmtk_mc.datasets.store import Measurement, Metadata, Store, meter_device, new_store
 from nilmtk_mc.datasets.zones import zone_name
 from nilmtk_mc.files import check_output
-
-MAINS_TYPES = ("active", "apparent")
 
 
 def write_dataset(

@@ -11,20 +11,20 @@ import tables
 from nilmtk import DataSet, TimeFrame
 
 from nilmtk_crf.host.dataset import open_dataset
+from nilmtk_crf.host.frames import ACTIVE, power_label
 from nilmtk_crf.host.quiet import quiet
 from nilmtk_mc.datasets import lookup
 from nilmtk_mc.datasets.meter_csv import read_meter_csv
-from nilmtk_mc.datasets.names import MAINS, MAINS_SIGNALS, find_column
-from nilmtk_mc.datasets.store import ACTIVE, Metadata, meter_device
+from nilmtk_mc.datasets.names import MAINS, MAINS_SIGNALS, find_name, usual_name, usual_names
+from nilmtk_mc.datasets.store import Metadata, meter_device
 from nilmtk_mc.errors import about
 
 USUAL_PERIOD = 60
-SIGNALS = [ACTIVE, ("power", "apparent"), ("power", "reactive"), ("current", "")]
 
 
 class Home(NamedTuple):
     mains: pd.DataFrame  # with NILMTK's column labels
-    appliances: dict[str, pd.Series]
+    appliances: dict[str, pd.Series]  # by usual name, as in experiments
 
 
 class Request(NamedTuple):
@@ -57,17 +57,20 @@ def read_homes(
 def _from_table(frame: pd.DataFrame, request: Request) -> Home:
     span = lookup.window(request.start, request.end, frame.index.tz)
     device = meter_device(frame[MAINS].dropna().index.asi8, [ACTIVE])
-    inside = frame[slice(*(t and frame.index.searchsorted(t) for t in (span.start, span.end)))]
+    first, stop = (time and frame.index.searchsorted(time) for time in (span.start, span.end))
+    inside = frame[first:stop]
     if inside[MAINS].count() < 2:
         raise lookup.empty_window(MAINS, span, frame.index[0], frame.index[-1])
     grid = _on_grid(inside, device, request.period or max(USUAL_PERIOD, device["sample_period"]))
-    signals = {
-        name: kind for name, kind in ({MAINS: ACTIVE} | MAINS_SIGNALS).items() if name in grid
-    }
+    labels = {MAINS: ("power", frame.attrs["mains_type"]), **MAINS_SIGNALS}
+    signals = {name: label for name, label in labels.items() if name in grid}
     mains = grid[list(signals)].set_axis(pd.MultiIndex.from_tuples(signals.values()), axis=1)
-    metered = [name for name in grid if name not in signals and grid[name].count()]
-    names = metered if request.appliances is None else request.appliances
-    return Home(mains[grid[MAINS].notna()], {n: grid[find_column(metered, n)] for n in names})
+    renamed = usual_names(name for name in grid if name not in signals)
+    metered = {name: grid[column] for column, name in renamed.items() if grid[column].count()}
+    if request.appliances is not None:
+        wanted = [find_name(metered, name) for name in request.appliances]
+        metered = {name: metered[name] for name in wanted}
+    return Home(mains[grid[MAINS].notna()], metered)
 
 
 def _from_dataset(dataset: DataSet, buildings: Sequence[int], request: Request) -> list[Home]:
@@ -88,25 +91,25 @@ def _from_dataset(dataset: DataSet, buildings: Sequence[int], request: Request) 
     for number, (mains, appliances) in meters.items():
         with about(f"building {number}"):
             signals = _load(mains, MAINS, span, period)
-            watts = {
-                name: _load(meter, name, span, period).iloc[:, 0]
-                for name, meter in appliances.items()
-            }
+            watts = {}
+            for name, meter in appliances.items():
+                readings = _load(meter, name, span, period)
+                watts[usual_name(name)] = readings[power_label(readings, name)]
         homes.append(Home(signals, watts))
     return homes
 
 
 def _load(meter: lookup.Meter, what: str, span: TimeFrame, period: float) -> pd.DataFrame:
-    """Active power first, else apparent. The legs of a supply are added where all have readings."""
+    """Power and current. The legs of a supply are added where all have readings."""
     legs = []
     for part in lookup.parts(meter):
         lookup.readings_within(part, span, what)
         with quiet():
             readings = part.store.store.select(part.key, span.query_terms("span"))
-        columns = [kind for kind in SIGNALS if kind in list(readings.columns)]
-        legs.append(_on_grid(readings[columns].sort_index(), part.device, period))
+        useful = readings.columns.get_level_values(0).isin(["power", "current"])
+        legs.append(_on_grid(readings.loc[:, useful].sort_index(), part.device, period))
     total = reduce(add, legs)
-    return total[total.iloc[:, 0].notna()]
+    return total[total[power_label(total, what)].notna()]
 
 
 def _on_grid(readings: pd.DataFrame, device: Metadata, period: float) -> pd.DataFrame:

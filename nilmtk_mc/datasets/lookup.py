@@ -59,11 +59,11 @@ def find_meter(elec: MeterGroup, name: Hashable) -> Meter:
         ),
         lambda item: (
             item.identifier.instance == instance
-            and kind in item.appliance_types.get(item.identifier.type, {}).get("synonyms", ())
+            and (squash(kind) in _synonyms(item) or squash(text) in _synonyms(item))
         ),
     ]
     for test in tests:
-        meters = [meter for meter in elec.meters if any(map(test, meter.appliances))]
+        meters = [meter for meter in _sub_meters(elec) if any(map(test, meter.appliances))]
         if len(meters) == 1:
             return meters[0]
         if meters:
@@ -84,12 +84,11 @@ def find_meters(elec: MeterGroup, names: Iterable[str]) -> dict[str, Meter]:
 
 def appliance_names(elec: MeterGroup) -> list[str]:
     """One name for each sub-meter."""
-    names, labels = [], _labels(elec)
-    for meter in elec.meters:
-        if meter.appliances and not any(part.is_site_meter() for part in parts(meter)):
-            main = max(meter.appliances, key=lambda a: bool(a.metadata.get("dominant_appliance")))
-            names.append(labels[main])
-    return names
+    labels = _labels(elec)
+    return [
+        labels[max(meter.appliances, key=lambda a: bool(a.metadata.get("dominant_appliance")))]
+        for meter in _sub_meters(elec)
+    ]
 
 
 def parts(meter: Meter) -> list[ElecMeter]:
@@ -115,13 +114,15 @@ def readings_within(meter: ElecMeter, span: TimeFrame, what: str) -> TimeFrame:
     with quiet():
         if meter.key not in hdf:
             raise ValueError(f"{what} is described in the file but has no readings")
-        rows = hdf.select_as_coordinates(meter.key, span.query_terms("span"))
+        rows = every_row = range(hdf.get_storer(meter.key).nrows)
+        if terms := span.query_terms("span"):  # pandas finds `span` among our local variables
+            rows = hdf.select_as_coordinates(meter.key, terms)
 
         def time_of(row: int) -> pd.Timestamp:
             return hdf.select(meter.key, start=row, stop=row + 1).index[0]
 
         if len(rows) < 2:
-            raise empty_window(what, span, time_of(0), time_of(hdf.get_storer(meter.key).nrows - 1))
+            raise empty_window(what, span, time_of(0), time_of(every_row[-1]))
         return TimeFrame(time_of(rows[0]), time_of(rows[-1]))
 
 
@@ -145,6 +146,20 @@ def _local_time(value: Any, timezone: str | None) -> pd.Timestamp | None:
     if time.tz is not None:
         return time.tz_convert(timezone)
     return time.tz_localize(timezone, ambiguous=True, nonexistent="shift_forward")
+
+
+def _sub_meters(elec: MeterGroup) -> list[Meter]:
+    """NILMTK hangs appliances that have no meter on mains, which is not their power."""
+    return [
+        meter
+        for meter in elec.meters
+        if meter.appliances and not any(part.is_site_meter() for part in parts(meter))
+    ]
+
+
+def _synonyms(item: Appliance) -> set[str]:
+    described = item.appliance_types.get(item.identifier.type, {})
+    return set(map(squash, described.get("synonyms", ())))
 
 
 def _labels(elec: MeterGroup) -> dict[Appliance, str]:

@@ -10,32 +10,36 @@ from pandas.api.types import union_categoricals
 
 from nilmtk_crf.host.files import PathLike
 from nilmtk_mc.datasets import readings, timestamps, zones
-from nilmtk_mc.datasets.csv_layout import SCALES, Layout, read_layout
+from nilmtk_mc.datasets.csv_layout import Layout, read_layout
 from nilmtk_mc.datasets.frames import write_dataset
 from nilmtk_mc.datasets.names import MAINS
 from nilmtk_mc.datasets.source import read_chunks, reading_bar
 from nilmtk_mc.errors import about
 from nilmtk_mc.files import check_output
 
+SCALES = {"w": 1, "kw": 1000}
 LEAST_PEAK_WATTS = 50  # of any home, whereas few reach 50 kW
+MOST_RISES = 50  # power does not rise this often without ever falling
 
 
 def convert_csv(
     input: PathLike,
     output: PathLike,
     *,
-    mains_type: str = "active",
+    mains_type: str | None = None,
     overwrite: bool = False,
     **options: Any,
 ) -> None:
     """Convert a meter export to building 1 of a NILMTK file; `options` are `read_meter_csv`'s.
 
     Local times for which no `timezone` is given are stored as UTC, so they read as written.
+    `mains_type` is "active", unless it is given or the header says "apparent" or VA.
     """
     check_output(output, overwrite, [input])
     frame = read_meter_csv(input, **options)
     if frame.index.tz is None:
         frame.index = frame.index.tz_localize("UTC")
+    mains_type = mains_type or frame.attrs["mains_type"]
     write_dataset(frame, output, mains_type=mains_type, overwrite=overwrite)
 
 
@@ -55,6 +59,8 @@ def read_meter_csv(
     the `timezone` of local times, the `unit` ("W" or "kW") of columns whose header names none,
     which column is `mains`, the `date_order` ("dmy", "mdy" or "ymd"), the `decimal` mark, and
     whether to average different readings that have one timestamp.
+
+    The frame's `attrs["mains_type"]` is "apparent" if the header says so, else "active".
     """
     for option, value, allowed in [
         ("unit", unit and unit.lower(), ("w", "kw")),
@@ -71,8 +77,10 @@ def read_meter_csv(
             raise ValueError("at least two mains readings are needed")
         if unit is None:
             _check_watts(layout, frame[MAINS])
-        frame.index = _place_in_time(stamps, timezone, date_order)
-        return _merge_repeats(frame, stamps.index, average_repeats)
+        frame.index = _place_in_time(stamps, layout.utc, timezone, date_order)
+        frame = _merge_repeats(frame, stamps.index, average_repeats)
+    frame.attrs["mains_type"] = next(c.quantity for c in layout.columns if c.name == MAINS)
+    return frame
 
 
 def _read_rows(
@@ -80,7 +88,16 @@ def _read_rows(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The dates and clocks, still as text, and the readings; both are indexed by line."""
     columns, stamps, tables = layout.columns, [], []
+    owners: dict[int, set[str]] = {position: set() for position in layout.owners}
     for chunk in _chunks(path, layout):
+        for position, seen in owners.items():
+            seen |= {name.strip() for name in chunk[position].dropna().unique()} - {""}
+            if len(seen) > 1:
+                first, second, *_ = sorted(seen)
+                raise ValueError(
+                    f"{layout.header[position]!r} has rows of both {first!r} and {second!r}; "
+                    "give each device a column of its own, and each home a file"
+                )
         stamp = timestamps.split(chunk[layout.time[0]])
         if len(layout.time) == 2:
             stamp["clock"] = timestamps.split(chunk[layout.time[1]])["clock"]
@@ -140,13 +157,23 @@ def _check_watts(layout: Layout, mains: pd.Series) -> None:
         )
     if MAINS in unmarked and 0 < (peak := mains.abs().max()) < LEAST_PEAK_WATTS:
         raise ValueError(f"mains peaks at {peak:g}, which looks like kW; use --unit kW or W")
+    if MAINS in unmarked and _only_counts_up(mains.dropna()):
+        raise ValueError("mains only counts up, like a meter's energy; if it is power, use --unit")
+
+
+def _only_counts_up(readings: pd.Series) -> bool:
+    """In a file that has either its oldest or its newest row first."""
+    steady = readings.is_monotonic_increasing or readings.is_monotonic_decreasing
+    return steady and readings.nunique() > MOST_RISES
 
 
 def _place_in_time(
-    stamps: pd.DataFrame, timezone: str | None, date_order: str | None
+    stamps: pd.DataFrame, utc: bool, timezone: str | None, date_order: str | None
 ) -> pd.DatetimeIndex:
     nanoseconds, offsets = timestamps.parse(stamps, date_order)
     times = pd.DatetimeIndex(nanoseconds.view("M8[ns]"))
+    if offsets is None and utc:
+        offsets = np.zeros(len(times), np.int64)
     if offsets is None:
         return zones.localize(times, timezone) if timezone else times
     times = times.tz_localize("UTC")

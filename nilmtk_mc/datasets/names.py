@@ -2,17 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable
 from functools import cache
 
 from nilm_metadata import get_appliance_types
 
+from nilmtk_crf.host.frames import APPARENT, REACTIVE
 from nilmtk_mc.datasets.store import Measurement, Metadata
 
 MAINS = "mains"
+MAINS_TYPES = ("active", "apparent")
 MAINS_SIGNALS: dict[str, Measurement] = {
-    "mains reactive": ("power", "reactive"),
-    "mains apparent": ("power", "apparent"),
+    "mains reactive": REACTIVE,
+    "mains apparent": APPARENT,
     "mains current": ("current", ""),
     "mains voltage": ("voltage", ""),
 }
@@ -56,17 +58,22 @@ def usual_name(name: Hashable) -> str:
     return kind if instance in (None, 1) else f"{kind} {instance}"
 
 
-def find_column(columns: Sequence[str], name: str) -> str:
-    """The column that a name refers to, however either is spelled."""
-    kind, instance = type_and_instance(name)
-    for column, appliance in describe_appliances(columns).items():
-        same = kind != "unknown" and (kind, instance or 1) == (
-            appliance["type"],
-            appliance["instance"],
-        )
-        if column == name or (name not in columns and (same or squash(column) == squash(name))):
-            return column
-    raise no_appliance(name, columns)
+def usual_names(columns: Iterable[str]) -> dict[str, str]:
+    """The name that each column has once its table is a NILMTK file."""
+    return {
+        column: column
+        if kind["type"] == "unknown"
+        else usual_name((kind["type"], kind["instance"]))
+        for column, kind in describe_appliances(columns).items()
+    }
+
+
+def find_name(known: Collection[str], name: str) -> str:
+    """Which of some usual names is meant, however `name` is spelled."""
+    alike = [other for other in known if squash(other) == squash(usual_name(name))]
+    if not alike:
+        raise no_appliance(name, known)
+    return name if name in alike else alike[0]
 
 
 def no_appliance(name: str, known: Iterable[str]) -> ValueError:

@@ -9,6 +9,7 @@ import pandas as pd
 from nilmtk_mc.datasets.timestamps import refuse
 
 MISSING = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "none", "\u2013", "\u2014"}
+MISSING |= {"unavailable", "unknown"}  # Home Assistant's
 OTHER_MARK = {".": ",", ",": "."}
 LARGEST = 1e9
 

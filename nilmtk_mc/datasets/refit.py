@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 
 from nilmtk_crf.host.files import PathLike
+from nilmtk_crf.host.frames import ACTIVE
 from nilmtk_mc.datasets.descriptions import Descriptions
 from nilmtk_mc.datasets.raw_files import RawFile, convert_described, one_of_each
 from nilmtk_mc.datasets.source import column_positions, files_in
-from nilmtk_mc.datasets.store import ACTIVE
 
 METERS = ["Aggregate", *(f"Appliance{number}" for number in range(1, 10))]
 ABSENT_HOUSE, LAST_HOUSE = 14, 21
@@ -20,7 +20,7 @@ def convert_refit(input: PathLike, output: PathLike, *, overwrite: bool = False)
     """
     names = {
         path: re.fullmatch(r"(?i)(?:clean_)?house_?(\d+)\.csv", path.name)
-        for path in files_in(Path(input), "*.csv")
+        for path in files_in(Path(input), ".csv")
     }
     houses = one_of_each([(int(name[1]), path) for path, name in names.items() if name], "house")
     if not houses:

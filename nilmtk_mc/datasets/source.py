@@ -1,5 +1,6 @@
 """Reading raw text files in chunks, with a progress bar."""
 
+import glob
 import gzip
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -37,15 +38,16 @@ def read_chunks(path: Path, bar: tqdm, width: int, **options: Any) -> Iterator[p
             done = raw.tell()
 
 
-def files_in(path: Path, pattern: str) -> list[Path]:
-    """The file itself, or the files below a folder that match, hidden ones aside."""
+def files_in(path: Path, *endings: str) -> list[Path]:
+    """The file itself, or the files below a folder whose names end so, in any letter case."""
     if not path.exists():
         raise FileNotFoundError(f"{path} does not exist")
     if path.is_file():
         return [path]
-    return sorted(
-        file for file in path.rglob(pattern) if file.is_file() and not file.name.startswith(".")
-    )
+    # Unlike Path.rglob, this follows links to folders and stays out of hidden ones.
+    names = glob.glob("**", root_dir=path, recursive=True)  # noqa: PTH207
+    found = (path / name for name in names if name.lower().endswith(endings))
+    return sorted(filter(Path.is_file, found))
 
 
 def column_positions(path: Path, required: Iterable[str] = ()) -> dict[str, int]:
@@ -54,5 +56,8 @@ def column_positions(path: Path, required: Iterable[str] = ()) -> dict[str, int]
         names = pd.read_csv(path, nrows=0, encoding="utf-8-sig").columns.str.strip().str.lower()
     for name in required:
         if name.lower() not in names:
-            raise ValueError(f"{path} has no column {name!r}")
+            raise ValueError(
+                f"{path} has no column {name!r}: its first line is {','.join(names)!r:.60}. "
+                "Give the file as published, with commas and its header first"
+            )
     return {name: position for position, name in enumerate(names)}

@@ -11,11 +11,11 @@ import pandas as pd
 import tables
 
 from nilmtk_crf.host.files import PathLike, whole_file
+from nilmtk_crf.host.frames import ACTIVE
 
 Measurement = tuple[str, str]  # NILMTK's column label, such as ("power", "active")
 Metadata = dict[str, Any]
 
-ACTIVE: Measurement = ("power", "active")
 SECOND = 10**9
 ROWS_AT_ONCE = 1_000_000
 # Every open table keeps buffers, and a file has hundreds of tables.
@@ -117,18 +117,11 @@ def new_store(path: PathLike, timezone: str) -> Iterator[Store]:
             raise OSError(f"could not write {path}; is the disk full?") from error
 
 
-def usual_period(times: np.ndarray) -> int:
-    """The usual step between sorted nanosecond times, in whole seconds."""
-    if len(times) < 2:
-        raise ValueError("at least two readings are needed")
-    return max(1, round(np.quantile(np.diff(times), 0.5, method="lower") / SECOND))
-
-
 def meter_device(times: np.ndarray, measurements: Sequence[Measurement]) -> Metadata:
-    """Describe a meter from the times of its readings; "model" is the name to file it under."""
-    period = usual_period(times)
-    # NILMTK repeats a reading for this long, so allow for jitter but for no missing sample.
+    """Describe a meter from two or more sorted times; "model" is the name to file it under."""
     steps = np.diff(times) / SECOND
+    period = max(1, round(np.quantile(steps, 0.5, method="lower")))
+    # NILMTK repeats a reading for this long, so allow for jitter but for no missing sample.
     longest = int(np.ceil(steps[steps < 2 * period].max(initial=period)))
     quantities = ", ".join(" ".join(measurement).strip() for measurement in measurements)
     return {

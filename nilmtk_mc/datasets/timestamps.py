@@ -112,21 +112,32 @@ def _midnights(column: pd.Series, date_order: str | None) -> np.ndarray:
 
     iso = fields[0].str.len() == 4
     dates[iso] = _in_order(fields[iso], "ymd")
-    if (others := numeric & ~iso).any():
-        dotted = (fields[1][others] == ".").all()
-        orders = [date_order] if date_order else ["dmy"] if dotted else ["dmy", "mdy"]
-        readings = [_in_order(fields[others], order) for order in orders]
-        dates[others] = max(readings, key=pd.Series.count)
-        rivals = [reading for reading in readings if reading.notna().all()]
-        if len(rivals) == 2 and (differ := rivals[0] != rivals[1]).any():
-            refuse(
-                column,
-                differ.reindex(texts.index, fill_value=False).to_numpy(),
-                "may be day first or month first; use --date-order dmy or mdy",
-            )
+    if (others := numeric & ~iso).any() and date_order:
+        dates[others] = _in_order(fields[others], date_order)
+    elif others.any():
+        dates[others] = _in_evident_order(fields[others], column)
     if (bad := ~dates.between(EARLIEST, LATEST)).any():
         refuse(column, bad.to_numpy(), "is not a date between 1980 and 2100")
     return dates.to_numpy().view(np.int64)
+
+
+def _in_evident_order(fields: pd.DataFrame, column: pd.Series) -> pd.Series:
+    """Dates that do not begin with a four-digit year, read in the only order that fits."""
+    day_first, month_first, year_first = (_in_order(fields, order) for order in DATE_ORDERS)
+    dotted = (fields[1] == ".").all()  # nobody writes the month first with dots
+    dates = day_first if dotted or day_first.count() >= month_first.count() else month_first
+
+    def refuse_if_other(rival: pd.Series, problem: str) -> None:
+        if rival.notna().all() and (differ := rival != dates).any():
+            every = range(len(column.cat.categories))
+            refuse(column, differ.reindex(every, fill_value=False).to_numpy(), problem)
+
+    if not dotted:
+        refuse_if_other(month_first, "may be day first or month first; use --date-order dmy or mdy")
+    # 24-01-13 and 24-01-14 fit day first too, but then lie a year apart.
+    if year_first.max() - year_first.min() < dates.max() - dates.min():
+        refuse_if_other(year_first, "may be year first; use --date-order ymd, dmy or mdy")
+    return dates
 
 
 def _in_order(fields: pd.DataFrame, order: str) -> pd.Series:

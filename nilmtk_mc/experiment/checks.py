@@ -12,8 +12,7 @@ from nilmtk import DataSet, TimeFrame
 from nilmtk_crf.host.dataset import open_dataset
 from nilmtk_crf.host.params import did_you_mean, is_whole
 from nilmtk_mc.datasets import lookup
-from nilmtk_mc.datasets.frames import MAINS_TYPES
-from nilmtk_mc.datasets.names import usual_name
+from nilmtk_mc.datasets.names import MAINS_TYPES, usual_name
 from nilmtk_mc.errors import about
 
 log = logging.getLogger(__name__)

@@ -57,7 +57,8 @@ def write_ukdale(folder, frame, sound_card=True):
             "appliances": [
                 {"type": kind, "instance": 1, "meters": [meter]}
                 for meter, kind in enumerate(["fridge", "dish washer", "kettle"], 2)
-            ],
+            ]
+            + [{"type": "immersion heater", "instance": 1, "meters": [0]}],
         }
 
     files = {

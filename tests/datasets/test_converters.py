@@ -11,7 +11,7 @@ from nilmtk.disaggregate import CO
 from nilmtk_crf import LinearChainCRFDisaggregator
 from nilmtk_crf.host.quiet import quiet
 from nilmtk_mc import datasets
-from nilmtk_mc.datasets import source
+from nilmtk_mc.datasets import lookup, source
 from tests.datasets import raw
 from tests.datasets.raw import assert_holds, stock
 
@@ -133,6 +133,31 @@ def test_ukdale_without_that_meter_uses_the_clamp(tmp_path, out):
     datasets.convert_ukdale(raw.write_ukdale(tmp_path, frame, sound_card=False), out)
     with stock(out) as dataset:
         assert_holds(dataset.buildings[2].elec.mains(), frame["mains"], APPARENT)
+
+
+def test_ukdale_without_any_mains_still_opens(tmp_path, out):
+    frame = raw.house("Europe/London")
+    raw.write_ukdale(tmp_path, frame, sound_card=False)
+    (tmp_path / "house_2" / "channel_1.dat").unlink()
+    datasets.convert_ukdale(tmp_path, out)
+    with stock(out) as dataset:
+        assert_holds(dataset.buildings[2].elec["fridge"], frame["fridge"])
+
+
+def test_mains_does_not_pass_for_an_appliance_that_has_no_meter(tmp_path, out):
+    datasets.convert_ukdale(raw.write_ukdale(tmp_path, raw.house("Europe/London")), out)
+    with stock(out) as dataset, pytest.raises(ValueError, match="no appliance 'immersion heater'"):
+        lookup.find_meter(dataset.buildings[2].elec, "immersion heater")
+
+
+def test_linked_folders_and_capitals_are_read_and_hidden_copies_are_not(tmp_path, out):
+    frame, folder = raw.house("Europe/London")[:9], tmp_path / "refit"
+    raw.write_refit(folder / ".ipynb_checkpoints", frame, 2)
+    (raw.write_refit(folder, frame, 2) / "CLEAN_House2.csv").rename(folder / "CLEAN_HOUSE2.CSV")
+    (folder / "more").symlink_to(raw.write_refit(tmp_path / "other disk", frame, 3))
+    datasets.convert_refit(folder, out)
+    with stock(out) as dataset:
+        assert list(dataset.buildings) == [2, 3]
 
 
 @pytest.mark.parametrize("layout", [("Electricity_", "unix_ts"), ("", "TS")])

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nilmtk_mc.datasets import simulate_house, write_dataset
+from nilmtk_mc.datasets import lookup, simulate_house, write_dataset
 from tests.datasets.raw import assert_holds, stock
 
 HOUSE = simulate_house(8)
@@ -76,6 +76,14 @@ def test_column_names_become_types_instances_and_signals(tmp_path):
             assert_holds(elec[key], frame[name])
         assert elec["unknown"].appliances[0].metadata["original_name"] == "../x"
         assert_holds(elec.mains(), frame["mains current"], ("current", ""))
+
+
+def test_nilmtks_synonyms_find_their_meter(tmp_path):
+    write_dataset(HOUSE.rename(columns={"kettle": "stove"})[:9], tmp_path / "out.h5")
+    with stock(tmp_path / "out.h5") as dataset:
+        elec = dataset.buildings[1].elec
+        assert lookup.find_meter(elec, "hob") is elec["stove"]
+        assert lookup.find_meter(elec, "washer dryer") is elec["washing machine"]
 
 
 @pytest.mark.parametrize(

@@ -73,6 +73,8 @@ SAVED = {
     "kW in header": local((CLEAN / 1000).add_suffix(" (kW)")),
     "kW in names": local((CLEAN / 1000).add_suffix("_kw")),
     "kW in a row": local(CLEAN / 1000).replace("\n", "\n,kW,kW\n", 1),
+    "milliwatts": local((CLEAN * 1000).add_suffix("_mw")),
+    "not watts": local(CLEAN.assign(**{"fridge (A)": 0.5, "kWh today": 3, "meter id": 7})),
     "aggregate": local(CLEAN.rename(columns={"mains": "Aggregate [W]"})),
 }
 
@@ -90,6 +92,7 @@ def rows(*lines, header="time,mains"):
 A, B = "2024-01-01 00:00", "2024-01-01 00:01"
 OPEN_QUESTIONS = [
     (rows("01/02/2024 00:00,100", "01/02/2024 00:01,90"), "day first", {"date_order": "dmy"}),
+    (rows("24-01-13 23:59,100", "24-01-14 00:00,90"), "year first", {"date_order": "ymd"}),
     (rows(f"{A},0.1", f"{B},0.09"), "looks like kW", {"unit": "kW"}),
     (rows(f"{A},0.1,5", f"{B},0.09,5", header="t,mains kW,x"), "'x' has no unit", {"unit": "W"}),
     (rows(f"{A};100.000", f"{B};90.000", header="t;mains"), "thousands", {"decimal": "."}),
@@ -122,6 +125,11 @@ def test_an_ambiguous_file_asks_and_takes_the_answer(read, text, message, answer
         (rows(f"{A},100", "2024-01-01 25:00,90"), "line 3: '25:00' is not a time"),
         (rows(f"{A}Z,100", f"{B},90"), "line 3: '00:01' has no UTC offset"),
         (rows(f"{A},0.2", f"{B},0.2", header="time,Consumption (kWh)"), "energy"),
+        (rows(f"{A},60", f"{B},70", header="time,Current (A)"), "not mains power .* but current"),
+        (rows(f"{A},240", f"{B},241", header="time,Mains (V)"), "not mains power .* but voltage"),
+        (rows(f"{A},90", f"{B},95", header="time,WH/hh (per half hour)"), "but energy"),
+        (local(CLEAN[["mains"]].cumsum()), "only counts up"),
+        (rows(f"tv,90,{A}", f"oven,900,{B}", header="entity_id,state,time"), "'oven' and 'tv'"),
         (rows(f"{A},100,1,1", f"{B},90,1,1", header="t,mains,x,x"), "two columns are called 'x'"),
         (rows(f"{A},100", f"{B},90").encode("utf-16"), "not UTF-8"),
     ],
@@ -164,6 +172,25 @@ def test_a_mains_only_export_becomes_a_building(tmp_path):
     convert_csv(tmp_path / "meter.csv", tmp_path / "out.h5", timezone=ZONE, mains_type="apparent")
     with stock(tmp_path / "out.h5") as dataset:
         assert_holds(dataset.buildings[1].elec.mains(), CLEAN["mains"], ("power", "apparent"))
+
+
+def test_units_say_what_a_column_measures(read):
+    header = "time,Power (W),Power (VA),current_ma,voltage_v,fridge A"
+    frame = read(rows(f"{A},100,120,500,240,unavailable", f"{B},90,110,400,241,7", header=header))
+    expected = {"mains": 90, "mains apparent": 110, "mains current": 0.4, "mains voltage": 241}
+    assert frame.iloc[1].to_dict() == pytest.approx(expected | {"fridge A": 7})
+
+
+def test_mains_in_volt_amperes_is_apparent_power(tmp_path):
+    CLEAN.rename(columns={"mains": "Mains (VA)"}).to_csv(tmp_path / "meter.csv")
+    convert_csv(tmp_path / "meter.csv", tmp_path / "out.h5", timezone=ZONE)
+    with stock(tmp_path / "out.h5") as dataset:
+        assert_holds(dataset.buildings[1].elec.mains(), CLEAN["mains"], ("power", "apparent"))
+
+
+def test_times_that_the_header_calls_utc_are_not_local(read):
+    frame = read(rows(f"{A},100", f"{B},90", header="Time (UTC),mains"), timezone="Europe/Paris")
+    assert frame.index[0] == pd.Timestamp("2024-01-01 01:00", tz="Europe/Paris")
 
 
 def test_a_cut_off_download_is_named(tmp_path):
