@@ -19,7 +19,7 @@ def tidy_results(api: API) -> pd.DataFrame:
     """
     keys = [
         (re.compile(rf"{re.escape(f'{dataset}_{building}')}(?:_(\d+))?_(.+)"), dataset, building)
-        for dataset, building in tested_buildings(api.test_datasets_dict)
+        for dataset, building in buildings_of(api.test_datasets_dict)
     ]
     rows = []
     for key, scores in zip(api.errors_keys, api.errors, strict=True):
@@ -66,5 +66,6 @@ def energy_table(api: API) -> pd.DataFrame:
     return pd.concat(totals, axis=1, keys=[TRUTH, *(name for name, _ in api.classifiers)])
 
 
-def tested_buildings(datasets: Mapping[Any, Any]) -> list[tuple[Any, int]]:
+def buildings_of(datasets: Mapping[Any, Any]) -> list[tuple[Any, int]]:
+    """Each (data set, building) of an experiment's "datasets", in API's order."""
     return [(name, number) for name, source in datasets.items() for number in source["buildings"]]

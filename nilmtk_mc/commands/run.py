@@ -1,9 +1,13 @@
 """nilmtk-mc run"""
 
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from nilmtk_crf.host.base import ArrayDisaggregator
+from nilmtk_crf.host.saving import MODEL_FILE
 from nilmtk_mc.datasets.names import label
 from nilmtk_mc.experiment import read_experiment, run_experiment
 from nilmtk_mc.experiment.runner import Run
@@ -18,8 +22,10 @@ def main(experiment: Path, output: Path | None, overwrite: bool) -> Run:
     output = output or experiment.with_name(f"{experiment.stem}-results")
     for name in (METRICS, REPORT):
         check_output(output / name, overwrite, [experiment])
+    settings = read_experiment(experiment)
+    _check_model_folders(settings["methods"].values(), overwrite)
     np.random.seed(0)  # NILMTK's own models draw from the global generator
-    run = run_experiment(read_experiment(experiment))
+    run = run_experiment(settings)
 
     results = tidy_results(run)
     print("Mean over appliances and test buildings")
@@ -33,3 +39,17 @@ def main(experiment: Path, output: Path | None, overwrite: bool) -> Run:
     write_report(run, output / REPORT, experiment.stem)
     print(f"\nWrote {output / METRICS} and {output / REPORT}")
     return run
+
+
+def _check_model_folders(models: Iterable[Any], overwrite: bool) -> None:
+    files = [
+        Path(model.save_model_path, MODEL_FILE).resolve()
+        for model in models
+        if isinstance(model, ArrayDisaggregator)
+        and model.save_model_path
+        and not model.load_model_path  # API does not train such a model, so it saves nothing
+    ]
+    for file in files:
+        check_output(file, overwrite)
+        if files.count(file) > 1:
+            raise ValueError(f"two methods save to {file.parent}; give each a folder of its own")

@@ -1,6 +1,7 @@
 """Disaggregators by name."""
 
 import pkgutil
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -23,7 +24,7 @@ def build_model(name: str, params: Mapping[str, Any]) -> Any:
     """`name` is a key of MODELS, the name of such a class, or `package.module.Class`."""
     known = MODELS | {path.rpartition(".")[2].lower(): path for path in MODELS.values()}
     path = known.get(name.lower().replace("-", ""), name)
-    if "." not in path:
+    if not re.fullmatch(r"\w+(\.\w+)+", path):
         raise ValueError(f"there is no model {name!r}.{did_you_mean(name, MODELS)}")
     try:
         factory = pkgutil.resolve_name(path)

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Mapping
 from contextlib import ExitStack, redirect_stdout
 from functools import partial
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
@@ -17,7 +18,7 @@ from nilmtk_crf.progress import progress_bar
 from nilmtk_mc.datasets import lookup
 from nilmtk_mc.errors import about
 from nilmtk_mc.experiment.checks import check_experiment
-from nilmtk_mc.results import energy_table, tested_buildings
+from nilmtk_mc.results import buildings_of, energy_table
 
 
 class Tested(NamedTuple):
@@ -33,7 +34,7 @@ class Run(API):
 
     def __init__(self, experiment: dict[str, Any]) -> None:
         self.tested: dict[tuple[Any, int], Tested] = {}
-        self._buildings = tested_buildings(experiment["test"]["datasets"])
+        self._buildings = buildings_of(experiment["test"]["datasets"])
         steps = len(experiment["methods"]) * (1 + len(self._buildings))
         with progress_bar(total=steps, unit="step") as self._bar:
             super().__init__(experiment)
@@ -43,6 +44,21 @@ class Run(API):
         with about(f"training {clf.MODEL_NAME}"):
             super().train_jointly(clf, datasets)
         self._bar.update()
+
+    def train_chunk_wise(self, clf: Any, datasets: Any, current_epoch: int) -> None:
+        # API cuts each meter by its own rows, and so loses most where meters differ in period.
+        only_load = SimpleNamespace(partial_fit=lambda mains, appliances: None)
+        for name, number in buildings_of(datasets):
+            source = datasets[name]
+            one = {name: source | {"buildings": {number: source["buildings"][number]}}}
+            super().train_jointly(only_load, one)
+            [mains] = self.train_mains
+            for start in range(0, len(mains) - 1, self.chunk_size):
+                chunk = mains.iloc[start : start + self.chunk_size + 1]  # a row shared, as in API
+                during = slice(chunk.index[0], chunk.index[-1])
+                meters = [(meter, [watts.loc[during]]) for meter, [watts] in self.train_submeters]
+                with about(f"training {clf.MODEL_NAME}"):
+                    clf.partial_fit([chunk], meters, current_epoch=current_epoch)
 
     def test_chunk_wise(self, datasets: Any) -> None:
         # Scores of chunks do not add up to the score of a building.

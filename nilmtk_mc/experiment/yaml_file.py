@@ -8,7 +8,7 @@ import yaml
 
 from nilmtk_crf.host.files import PathLike
 from nilmtk_mc.errors import about
-from nilmtk_mc.experiment.checks import check_layout, section
+from nilmtk_mc.experiment.layout import check_layout, section
 from nilmtk_mc.experiment.methods import build_model
 
 FOLDER_PARAMS = ("save_model_path", "pretrained_model_path", "cache_dir")

@@ -8,13 +8,13 @@ import pandas as pd
 import pytest
 import tables
 import yaml
-from nilmtk.api import API
 from nilmtk.dataset_converters import convert_redd
 from nilmtk.disaggregate import Mean
 
 from nilmtk_crf.host.quiet import quiet
-from nilmtk_mc.datasets import write_dataset
-from nilmtk_mc.experiment import run_experiment
+from nilmtk_mc import MCNILM
+from nilmtk_mc.datasets import simulate_house, write_dataset
+from nilmtk_mc.experiment import check_experiment, run_experiment
 from nilmtk_mc.results import comparison, tidy_results
 from tests.commands.conftest import ODD_NAMES
 from tests.datasets import raw
@@ -64,10 +64,7 @@ def test_scores_are_stock_apis_and_every_building_is_reported(cli, experiment, h
 
     experiment["test"]["metrics"] = ["mae", "f1", "sae"]
     power = {"mains": ["active"], "appliance": ["active"]}
-    with quiet():
-        api = API(experiment | {"power": power, "methods": {"Mean": Mean({})}})
-        for left_open in list(tables.file._open_files.get_handlers_by_name(str(homes))):
-            left_open.close()
+    api = raw.stock_api(experiment | {"power": power, "methods": {"Mean": Mean({})}})
     pd.testing.assert_frame_equal(scores, tidy_results(api))
     fridge = house["fridge"]
     error = (fridge["2024-01-03":] - fridge[:"2024-01-02"].mean()).abs().mean()
@@ -144,7 +141,9 @@ MISTAKES = [
     ("sample_rate: 60", "", "needs 'sample_rate'"),
     ("sample_rate: 60", "sample_rate: 1min", "whole number"),
     ("^", "power: {mains: [apparent]}\n", "has active power, not apparent"),
-    ("^", "power: {mains: [active, apparent]}\n", "one type for mains"),
+    ("end_time: '2024-01-03'", "", "overlaps the training window; give both windows"),
+    ("Mean: null", "CRF v1.2: {}", "no model 'CRF v1.2'"),
+    ("Mean: null", "CRF: &a {save_model_path: a}\n  MCNILM: *a", "two methods save to"),
     ("test:", "test:\n  metrics: [accuracy]", "no metric 'accuracy'; there are mae"),
     ("Mean: null", "Mean: null\n  CFR: {}", "no model 'CFR'. Did you mean 'crf'"),
     ("Mean: null", "Mean: null\n  CRF: {sed: 1}", "method CRF: .*'seed'"),
@@ -170,9 +169,45 @@ def test_meters_that_never_overlap_are_named(refused, experiment, house):
     assert re.search("kettle ends at .* before fridge starts", refused("run", saved(experiment)))
 
 
-def test_testing_on_training_data_is_pointed_out(experiment, homes, caplog):
-    run_experiment(experiment | {"methods": {"Mean": Mean({})}, "test": stage(homes, {1: {}})})
+def test_testing_on_training_data_on_purpose_is_pointed_out(experiment, homes, caplog):
+    check_experiment(experiment | {"test": stage(homes, {1: TRAIN})})
     assert "overlaps the training window" in caplog.text
+
+
+def test_each_meter_gives_api_one_type_of_power(experiment, house, tmp_path):
+    write_dataset(house, apparent := tmp_path / "apparent.h5", mains_type="apparent")
+    write_dataset(house.assign(**{"mains apparent": 5.0}), both := tmp_path / "both.h5")
+    experiment |= {"methods": {"Mean": Mean({})}, "test": stage(apparent, {1: TEST})}
+    assert list(run_experiment(experiment).test_mains[0]) == [("power", "apparent")]
+    experiment |= {"train": stage(both, {1: TRAIN}), "power": {"mains": ["active", "apparent"]}}
+    assert check_experiment(experiment)["power"]["mains"] == ["apparent"]
+
+
+def test_chunks_lose_no_rows_where_meters_differ_in_period(experiment, tmp_path):
+    fine = simulate_house(4, period=10)
+    fine.loc[fine.index.second > 0, ["fridge", "kettle"]] = np.nan
+    write_dataset(fine, path := tmp_path / "fine.h5")
+    methods = {
+        "joint": MCNILM({"sub_model": "co", "max_length": 1}),
+        "chunks": MCNILM({"sub_model": "co", "max_length": 1, "chunk_wise_training": True}),
+        "Mean": Mean({}),
+    }
+    experiment |= {"train": stage(path, {1: TRAIN}), "test": stage(path, {1: TEST})}
+    predicted = run_experiment(experiment | {"methods": methods, "chunk_size": 500}).pred_overall
+    pd.testing.assert_frame_equal(predicted["chunks"], predicted["joint"])
+    mean = fine["fridge"][:"2024-01-02"].mean()
+    np.testing.assert_allclose(predicted["Mean"]["fridge"], mean, rtol=0.01)
+
+
+def test_a_saved_model_is_kept_and_runs_on_its_own_appliances(cli, refused, experiment, house):
+    house[["mains", "fridge", "kettle"]].rename(columns=str.upper).to_csv("meter.csv")
+    assert cli("train", "meter.csv", "saved", "--model=mcnilm", "--set=sub_model=co").status == 0
+    experiment["methods"] = {"MCNILM": {"save_model_path": "saved"}}
+    assert "--overwrite" in refused("run", saved(experiment))
+    experiment["methods"] = {"MCNILM": {"pretrained_model_path": "saved"}}
+    other = experiment | {"appliances": ["fridge"]}
+    assert "trained on ['fridge', 'kettle']" in refused("run", saved(other))
+    assert cli("run", saved(experiment)).status == 0
 
 
 def test_earlier_results_are_kept(refused, experiment):

@@ -55,6 +55,11 @@ def test_training_on_an_export_takes_parameters(cli, house):
     assert model.sample_period_ == 120
 
 
+def test_a_meter_with_few_readings_does_not_cost_the_others_their_rows(refused, house):
+    house.assign(kettle=house["kettle"][:100]).to_csv("meter.csv")
+    assert re.search("only 100 of .* rows .* 'kettle'", refused("train", "meter.csv", "model"))
+
+
 def test_readings_are_averaged_and_held_across_jitter_only(tmp_path):
     fine = simulate_house(1, period=10)[["mains"]]
     fine.to_csv(tmp_path / "fine.csv")

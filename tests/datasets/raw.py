@@ -4,8 +4,10 @@ from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
+import tables
 import yaml
 from nilmtk import DataSet
+from nilmtk.api import API
 
 from nilmtk_crf.host.quiet import quiet
 from nilmtk_mc.datasets import simulate_house
@@ -140,6 +142,16 @@ def stock(path):
             yield dataset
         finally:
             dataset.store.close()
+
+
+def stock_api(experiment):
+    """NILMTK's own run of an experiment on one file, which it would leave open."""
+    [source] = experiment["test"]["datasets"].values()
+    with quiet():
+        api = API(experiment)
+        for left_open in list(tables.file._open_files.get_handlers_by_name(source["path"])):
+            left_open.close()
+    return api
 
 
 def assert_holds(meter, watts, column=("power", "active")):

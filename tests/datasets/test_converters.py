@@ -3,17 +3,14 @@ import logging
 import numpy as np
 import pandas as pd
 import pytest
-import tables
 from nilm_metadata.convert_yaml_to_hdf5 import _sanity_check_appliances, _sanity_check_meters
-from nilmtk.api import API
 from nilmtk.disaggregate import CO
 
 from nilmtk_crf import LinearChainCRFDisaggregator
-from nilmtk_crf.host.quiet import quiet
 from nilmtk_mc import datasets
 from nilmtk_mc.datasets import lookup, source
 from tests.datasets import raw
-from tests.datasets.raw import assert_holds, stock
+from tests.datasets.raw import assert_holds, stock, stock_api
 
 APPARENT = ("power", "apparent")
 LAYOUTS = {
@@ -37,15 +34,6 @@ def out(tmp_path):
 
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-def stock_api(experiment):
-    with quiet():
-        api = API(experiment)
-        path = experiment["test"]["datasets"]["data"]["path"]
-        for left_open in list(tables.file._open_files.get_handlers_by_name(path)):
-            left_open.close()
-    return api
 
 
 @pytest.mark.parametrize("name", LAYOUTS)
