@@ -3,30 +3,20 @@
 from typing import Any
 
 import yaml
-from nilmtk.disaggregate import CO, FHMMExact
 
-from experiments.baselines import AlwaysOff, StateClassifiers
-from nilmtk_crf import LinearChainCRFDisaggregator
 from nilmtk_crf.host.params import did_you_mean
-from nilmtk_mc import DAE, GRU, MCNILM, Seq2Point, TreeCNN
+from nilmtk_mc.experiment.methods import MODELS, build_model
 
-CLASSES = {
-    "off": AlwaysOff,
-    "co": CO,
-    "fhmm": FHMMExact,
-    "lightgbm": StateClassifiers,
-    "crf": LinearChainCRFDisaggregator,
-    "mc": MCNILM,
-    "dae": DAE,
-    "gru": GRU,
-    "seq2point": Seq2Point,
-    "treecnn": TreeCNN,
+METHODS = MODELS | {
+    "mc": MODELS["mcnilm"],
+    "off": "experiments.baselines.AlwaysOff",
+    "lightgbm": "experiments.baselines.StateClassifiers",
 }
-HELP = f"any of {', '.join(CLASSES)}, each perhaps with parameters: 'mc {{sub_model: co}}'"
+HELP = f"any of {', '.join(METHODS)}, each perhaps with parameters: 'mc {{sub_model: co}}'"
 
 
 def make(method: str, **params: Any) -> Any:
     name, _, text = method.partition(" ")
-    if name not in CLASSES:
-        raise ValueError(f"There is no method {name!r}.{did_you_mean(name, CLASSES)}")
-    return CLASSES[name](params | (yaml.safe_load(text) or {}))
+    if name not in METHODS:
+        raise ValueError(f"There is no method {name!r}.{did_you_mean(name, METHODS)}")
+    return build_model(METHODS[name], params | (yaml.safe_load(text) or {}))

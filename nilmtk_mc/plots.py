@@ -15,8 +15,7 @@ from matplotlib.patches import FancyArrowPatch
 from nilmtk_mc.datasets.names import label
 
 GREY, DARK = "#c9ccd1", "#333333"
-TWENTY = plt.get_cmap("tab20")(np.arange(20))
-COLOURS = [*TWENTY[::2], *TWENTY[1::2]]
+COLOURS = [*plt.get_cmap("tab20")(np.r_[0:20:2, 1:20:2])]  # the strong shades, then the pale
 
 
 def plot_predictions(
@@ -67,14 +66,14 @@ def prediction_figure(
             ax.tick_params(labelsize=8)
             ax.xaxis.get_offset_text().set_fontsize(8)
             ax.set_ylabel("Power (W)" if ax is row[0] else "")
-        row[0].autoscale(axis="y")
+        row[0].autoscale(axis="y")  # the first panel had fixed the limits of the whole row
         row[0].set_ylim(bottom=0)
     return figure
 
 
 def plot_energy(kwh: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Each appliance's share of the energy: a bar for each column of an `energy_table`."""
-    ax = ax or _new_axes(9, max(1 + 0.5 * kwh.shape[1], 0.25 * len(kwh)))
+    ax = ax or _new_axes(*energy_size(kwh))
     places, left = np.arange(kwh.shape[1]), np.zeros(kwh.shape[1])
     totals = kwh.sum().to_numpy()
     handles = []
@@ -93,6 +92,11 @@ def plot_energy(kwh: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.set_xlabel("Energy (kWh)")
     ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def energy_size(kwh: pd.DataFrame) -> tuple[float, float]:
+    """The inches that `plot_energy` needs for its bars and its legend."""
+    return 9, max(1 + 0.5 * kwh.shape[1], 0.25 * len(kwh))
 
 
 def plot_states(model: Any, appliance: Hashable, watts: pd.Series, ax: Axes | None = None) -> Axes:

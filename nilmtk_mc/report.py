@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterator
 from html import escape
 from itertools import product
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -64,11 +65,13 @@ def _sections(run: Run) -> Iterator[str]:
         yield from _building(own, tested)
     chained = {name: model for name, model in run.classifiers if hasattr(model, "chains_")}
     if chained:
-        yield _tag("h2", "Chains")
-        yield _tag(
-            "p", "What is predicted and taken out of mains, in order, before each appliance."
-        )
-    for name, model in chained.items():
+        yield from _chains(chained)
+
+
+def _chains(models: dict[str, Any]) -> Iterator[str]:
+    yield _tag("h2", "Chains")
+    yield _tag("p", "What is predicted and taken out of mains, in order, before each appliance.")
+    for name, model in models.items():
         figure = Figure(plots.chains_size(model), layout="constrained")
         plots.plot_chains(model, figure.subplots())
         chains = "; ".join(" then ".join(map(str, chain)) for chain in model.chains_.values())
@@ -82,7 +85,7 @@ def _building(results: pd.DataFrame, tested: Tested) -> Iterator[str]:
         yield _table(table, _heading(metric), table.apply(_best, axis=1, args=(metric,)))
     yield "</div>"
     yield _tag("h3", "Energy per appliance")
-    figure = Figure((9, max(1 + 0.5 * tested.energy.shape[1], 0.25 * len(tested.energy))))
+    figure = Figure(plots.energy_size(tested.energy))
     plots.plot_energy(tested.energy, figure.subplots())
     yield _image(figure, "Energy of each appliance by each method") + _table(tested.energy, "kWh")
     yield _tag("h3", "Truth against prediction")
