@@ -63,14 +63,14 @@ def build_parser() -> Parser:
         return added
 
     demo = command("demo", "compare five methods on a simulated house")
-    demo.add_argument("-o", "--output", type=Path, help="folder (default: a new nilmtk-mc-demo)")
+    demo.add_argument("-o", "--output", type=_path, help="folder (default: a new nilmtk-mc-demo)")
 
     convert = commands.add_parser("convert", help="turn raw data into a NILMTK HDF5 file")
     formats = convert.add_subparsers(dest="format", metavar="FORMAT", required=True)
     for name, summary in FORMATS.items():
         converter = command(name, summary, formats)
-        converter.add_argument("input", type=Path)
-        converter.add_argument("output", type=Path, help="the HDF5 file to write")
+        converter.add_argument("input", type=_path)
+        converter.add_argument("output", type=_path, help="the HDF5 file to write")
         if name == "csv":
             converter.add_argument(
                 "--mains-type",
@@ -82,12 +82,12 @@ def build_parser() -> Parser:
             converter.add_argument("--dataids", type=int, nargs="+", help="homes (default: all)")
 
     run = command("run", "run an experiment, and write its metrics and an HTML report")
-    run.add_argument("experiment", type=Path, help="an experiment dict as YAML")
-    run.add_argument("-o", "--output", type=Path, help="folder (default: EXPERIMENT-results)")
+    run.add_argument("experiment", type=_path, help="an experiment dict as YAML")
+    run.add_argument("-o", "--output", type=_path, help="folder (default: EXPERIMENT-results)")
 
     train = command("train", "fit a model on sub-metered data and save it")
-    train.add_argument("data", type=Path, help="a CSV or NILMTK HDF5 file")
-    train.add_argument("folder", type=Path, help="where to save the model")
+    train.add_argument("data", type=_path, help="a CSV or NILMTK HDF5 file")
+    train.add_argument("folder", type=_path, help="where to save the model")
     train.add_argument(
         "--model", default="crf", help="crf (default), mcnilm, dae, gru, seq2point or treecnn"
     )
@@ -106,9 +106,9 @@ def build_parser() -> Parser:
     train.add_argument("--period", type=int, help="seconds (default: 60, or the data's if longer)")
 
     apply = command("disaggregate", "turn mains into appliance watts and kWh with a saved model")
-    apply.add_argument("folder", type=Path, help="a saved model")
-    apply.add_argument("data", type=Path, help="a CSV or NILMTK HDF5 file")
-    apply.add_argument("output", type=Path, help="CSV file of watts; totals go to OUTPUT-kwh.csv")
+    apply.add_argument("folder", type=_path, help="a saved model")
+    apply.add_argument("data", type=_path, help="a CSV or NILMTK HDF5 file")
+    apply.add_argument("output", type=_path, help="CSV file of watts; totals go to OUTPUT-kwh.csv")
     apply.add_argument("--building", type=int, metavar="N", help="if the file has several")
 
     for reader in (train, apply):
@@ -116,6 +116,11 @@ def build_parser() -> Parser:
         reader.add_argument("--end", help="local time; excluded")
         _add_csv_options(reader)
     return parser
+
+
+def _path(text: str) -> Path:
+    # A shell leaves the ~ in --output=~/results alone.
+    return Path(os.path.expanduser(text))  # noqa: PTH111 (Path's own raises on an unknown ~name)
 
 
 def _add_csv_options(parser: Parser) -> None:

@@ -10,7 +10,7 @@ from nilmtk_crf.host.files import PathLike, check_writable, whole_file
 
 def check_output(path: PathLike, overwrite: bool, inputs: Iterable[PathLike] = ()) -> None:
     """Before any work is done, refuse an output that cannot be written or would lose data."""
-    path = Path(path)
+    path = Path(path).expanduser()
     check_writable(path.parent)
     if not path.exists():
         return

@@ -56,7 +56,7 @@ def convert_dataport(
     # One pass deals the rows out by home to a scratch file, so only one home is ever in memory.
     with (
         new_store(output, dataset["timezone"]) as store,
-        tempfile.TemporaryFile(dir=Path(output).resolve().parent) as scratch,
+        tempfile.TemporaryFile(dir=Path(output).expanduser().resolve().parent) as scratch,
     ):
         homes = _deal_out(exports, dataids, scratch)
         if absent := set(dataids or ()) - homes.keys():

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import nilmtk_mc_cli
+from nilmtk_mc.datasets import write_dataset
 from nilmtk_mc.results import comparison
 from tests.datasets import raw
 
@@ -80,3 +81,11 @@ def test_the_demo_shows_ours_winning(cli):
     assert mae[["CRF", "MCNILM"]].max() < mae[["CO", "FHMM"]].min() / 4
     assert plt.imread("nilmtk-mc-demo-2/predictions.png").std() > 0
     assert not list(Path("nilmtk-mc-demo").iterdir())
+
+
+def test_a_tilde_is_the_home_folder_and_what_is_there_is_kept(refused, house, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(Path("home").absolute()))
+    write_dataset(house[:9], "~/house.h5")
+    assert [path.name for path in Path().rglob("*")] == ["home", "house.h5"]
+    assert "--overwrite" in refused("demo", "--output=~")
