@@ -9,12 +9,15 @@ from typing import Any, NamedTuple
 from nilmtk import TimeFrame
 
 from nilmtk_crf.host.dataset import open_dataset
+from nilmtk_crf.host.metrics import on_threshold
 from nilmtk_mc.datasets import lookup
-from nilmtk_mc.datasets.names import MAINS, MAINS_TYPES
+from nilmtk_mc.datasets.names import MAINS, MAINS_TYPES, squash, type_and_instance, usual_name
 from nilmtk_mc.errors import about
 from nilmtk_mc.experiment.layout import check_layout
 
 log = logging.getLogger(__name__)
+
+THRESHOLD_METRICS = {"f1", "state_accuracy"}
 
 
 class Use(NamedTuple):
@@ -64,6 +67,8 @@ def _uses(experiment: Mapping[str, Any], stage: str) -> Iterator[Use]:
                     elec = lookup.find_building(dataset, number)
                     mains = {MAINS: lookup.find_mains(elec)}
                     appliances = lookup.find_meters(elec, experiment["appliances"])
+                    if THRESHOLD_METRICS.intersection(experiment["test"]["metrics"]):
+                        _check_thresholds(appliances)
                     window = lookup.window(start, end, dataset.metadata["timezone"])
                     span = _shared_span(mains | appliances, window)
                 types = {
@@ -74,6 +79,16 @@ def _uses(experiment: Mapping[str, Any], stage: str) -> Iterator[Use]:
                 }
                 building = Path(source["path"]).resolve(), number
                 yield Use(title, building, span, start is None or end is None, types)
+
+
+def _check_thresholds(meters: dict[str, lookup.Meter]) -> None:
+    """Metrics see only a name, so a raw one such as FGE would give a fridge another score."""
+    for name, meter in meters.items():
+        for item in meter.appliances:
+            usual, raw = usual_name(item.identifier), str(item.metadata.get("original_name"))
+            is_raw = type_and_instance(name)[0] == "unknown" and squash(raw) == squash(name)
+            if is_raw and on_threshold(usual) != on_threshold(name):
+                raise ValueError(f"call {name!r} {usual!r}, so that F1 knows when it is on")
 
 
 def _shared_span(meters: dict[str, lookup.Meter], window: TimeFrame) -> TimeFrame:

@@ -13,7 +13,7 @@ from nilmtk.disaggregate import Mean
 
 from nilmtk_crf.host.quiet import quiet
 from nilmtk_mc import MCNILM
-from nilmtk_mc.datasets import simulate_house, write_dataset
+from nilmtk_mc.datasets import convert_ampds2, simulate_house, write_dataset
 from nilmtk_mc.experiment import check_experiment, run_experiment
 from nilmtk_mc.results import comparison, tidy_results
 from tests.commands.conftest import ODD_NAMES
@@ -172,6 +172,17 @@ def test_meters_that_never_overlap_are_named(refused, experiment, house):
 def test_testing_on_training_data_on_purpose_is_pointed_out(experiment, homes, caplog):
     check_experiment(experiment | {"test": stage(homes, {1: TRAIN})})
     assert "overlaps the training window" in caplog.text
+
+
+def test_a_raw_name_is_refused_where_it_would_change_f1(tmp_path):
+    frame = raw.house("America/Vancouver")
+    convert_ampds2(raw.write_ampds(tmp_path, frame), tmp_path / "ampds.h5")
+    experiment = raw.experiment(tmp_path / "ampds.h5", 1, frame, {"Mean": Mean({})})
+    experiment["appliances"] = ["DWE", "FGE"]
+    assert check_experiment(experiment)["appliances"] == ["DWE", "FGE"]
+    experiment["test"]["metrics"] = ["f1"]
+    with pytest.raises(ValueError, match="call 'FGE' 'fridge'"):
+        check_experiment(experiment)
 
 
 def test_each_meter_gives_api_one_type_of_power(experiment, house, tmp_path):
