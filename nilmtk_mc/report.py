@@ -5,7 +5,6 @@ import io
 from collections.abc import Iterator
 from html import escape
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -44,7 +43,7 @@ def write_report(run: Run, path: PathLike, title: str) -> None:
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"<title>{escape(title)}</title><style>{STYLE}</style></head>"
     )
-    with whole_file(Path(path).expanduser()) as scratch:
+    with whole_file(path) as scratch:
         page = "\n".join([head, "<body>", _tag("h1", title), *_sections(run), "</body></html>"])
         scratch.write_text(page, encoding="utf-8")
 

@@ -106,7 +106,7 @@ class Store:
 @contextmanager
 def new_store(path: PathLike, timezone: str) -> Iterator[Store]:
     """A store that appears at `path` once the block has succeeded."""
-    with whole_file(Path(path).expanduser()) as scratch, warnings.catch_warnings():
+    with whole_file(path) as scratch, warnings.catch_warnings():
         # NILMTK's format keeps its metadata pickled; there is nothing a user could do about it.
         warnings.filterwarnings("ignore", ".*pickle", module="tables")
         try:
