@@ -36,6 +36,10 @@ class Network(ArrayDisaggregator):
     def lay_out(self, mains: Recording) -> Layout:
         raise NotImplementedError
 
+    def arithmetic(self) -> tuple[str, str]:
+        """The back end and precision in this process. Both change what training gives."""
+        return graphs.backend(), self.shape().precision
+
     def shape(self) -> graphs.Shape:
         precision = self.params["precision"]
         if precision == "auto":
@@ -55,12 +59,12 @@ class Network(ArrayDisaggregator):
 
     def _fit(self, mains: Recording, watts: np.ndarray) -> None:
         parents = self.parent.networks_ if self.parent else [None] * len(self.appliances_)
-        self.parent, share = None, self._workers.share
-        shared = share(mains)
+        self.parent = None
+        seeds = [derive_seed(self.params["seed"], name) for name in self.appliances_]
+        shared, columns = self._workers.share(mains), map(self._workers.share, watts.T)
         jobs = [
-            (self.shape(), self.lay_out, shared, share(column), self.params, seed, parent)
-            for name, column, parent in zip(self.appliances_, watts.T, parents, strict=True)
-            for seed in [derive_seed(self.params["seed"], name)]
+            (self.shape(), self.lay_out, shared, column, self.params, seed, parent)
+            for column, seed, parent in zip(columns, seeds, parents, strict=True)
         ]
         self.networks_ = self._workers.map(train, jobs, f"Training {self.MODEL_NAME}")
 

@@ -1,6 +1,9 @@
 """Compiled Keras models, shared by all networks of one shape: compiling takes seconds."""
 
+import io
+import logging
 import os
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -14,9 +17,11 @@ import numpy as np
 
 from nilmtk_crf.host.quiet import quiet, seeded
 
+BACKENDS = ("tensorflow", "torch", "jax")
+RETRACING = re.compile("one_step_on_data.* triggered tf.function retracing")
 MISSING_EXTRA = (
     "The networks need Keras and TensorFlow, which come with the extra 'networks': "
-    "pip install '.[networks]' in the nilmtk-mc folder."
+    "pip install '.[networks]' in the nilmtk-mc folder. For PyTorch, set KERAS_BACKEND=torch."
 )
 
 
@@ -46,7 +51,9 @@ def borrow(shape: Shape) -> Iterator[Any]:
     except IndexError:
         model = shape.build(seed=0)
         # Watts are heavy-tailed: unclipped, one batch with a kettle in it drowns the others.
-        model.compile(_keras().optimizers.Adam(global_clipnorm=1.0), shape.loss, jit_compile=False)
+        optimizer = _keras().optimizers.Adam(global_clipnorm=1.0)
+        # A global float16 policy would add a loss scale, which `reset` would set to zero.
+        model.compile(optimizer, shape.loss, jit_compile=False, auto_scale_loss=False)
         model.optimizer.build(model.trainable_variables)
     try:
         yield model
@@ -67,9 +74,12 @@ def reset(model: Any, shape: Shape, seed: int) -> None:
 
 def require_keras() -> None:
     """Fail early, and without the seconds that importing takes."""
-    backend = os.environ.get("KERAS_BACKEND", "tensorflow")
-    if find_spec("keras") is None or (backend == "tensorflow" and find_spec(backend) is None):
+    if not (find_spec("keras") and any(map(find_spec, BACKENDS))):
         raise ImportError(MISSING_EXTRA)
+
+
+def backend() -> str:
+    return _keras().backend.backend()
 
 
 @cache
@@ -94,7 +104,18 @@ def _keras() -> Any:
         os.dup2(nowhere.fileno(), 2)
         try:
             import keras
+        except ModuleNotFoundError as error:  # the back end that Keras is set to
+            raise ImportError(MISSING_EXTRA) from error
         finally:
             os.dup2(standard_error, 2)
             os.close(standard_error)
+    _mend_tensorflow_log()
     return keras
+
+
+def _mend_tensorflow_log() -> None:
+    log = logging.getLogger("tensorflow")
+    # Imported while muted, TensorFlow would write to the muted stream for ever.
+    log.handlers = [h for h in log.handlers if not isinstance(getattr(h, "stream", 0), io.StringIO)]
+    # It takes five threads, each compiling its own model once, for one model compiled five times.
+    log.addFilter(lambda record: not RETRACING.search(record.getMessage()))

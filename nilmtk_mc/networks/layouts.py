@@ -11,25 +11,27 @@ from nilmtk_crf.recording import Recording
 
 NO_ROW = -1
 
+ExampleIds = range | np.ndarray
+
 
 class Layout(Protocol):
-    training: range | np.ndarray  # the examples of one epoch
-    covering: range | np.ndarray  # enough examples to predict every row
+    training: ExampleIds  # the examples of one epoch
+    covering: ExampleIds  # enough examples to predict every row
 
     def rows(self, examples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each example's input rows and target rows, NO_ROW where there is none."""
 
 
 class Windows:
-    """One window around each row. At a gap the last reading is repeated."""
+    """One window around each row. Past the ends of its run, the nearest reading is repeated."""
 
     def __init__(self, mains: Recording, length: int, target: int | None) -> None:
         """`target` is the position in the window to predict; None is all of it."""
         self._starts, self._ends = mains.starts, mains.starts + mains.lengths
         self._whole = target is None
         self._offsets = np.arange(length) - (length // 2 if target is None else target)
-        self.training: range | np.ndarray = range(len(mains))
-        self.covering: range | np.ndarray = self.training
+        self.training: ExampleIds = range(len(mains))
+        self.covering: ExampleIds = self.training
         if self._whole:
             stride = max(length // 8, 1)
             self.covering = np.concatenate(
@@ -74,8 +76,8 @@ class DayImages:
         self._margin = self.MARGIN if self._width > self.COLUMNS else 0
         day, column = np.divmod(cells, self._width)
         corners = day // self._height * self._height * self._width + column - column % self.COLUMNS
-        self.training: range | np.ndarray = np.unique(corners)
-        self.covering: range | np.ndarray = self.training
+        self.training: ExampleIds = np.unique(corners)
+        self.covering: ExampleIds = self.training
 
     def rows(self, examples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         inner = min(self.COLUMNS, self._width)

@@ -9,7 +9,7 @@ import numpy as np
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.workers import stop_if_abandoned
 from nilmtk_mc.networks import graphs
-from nilmtk_mc.networks.layouts import NO_ROW, Layout
+from nilmtk_mc.networks.layouts import NO_ROW, ExampleIds, Layout
 
 VALIDATION_PARTS, VALIDATION_STRETCHES = 7, 4  # a seventh of the rows decides when to stop
 VALIDATION_NOISE = 0.2  # it holds few runs of the appliance, so a smaller rise means nothing
@@ -46,7 +46,7 @@ class Examples:
     def __init__(self, mains: Recording, layout: Layout, scaling: Scaling, size: int) -> None:
         self.layout, self._signals, self._scaling, self._size = layout, mains.signals, scaling, size
 
-    def batches(self, examples: range | np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def batches(self, examples: ExampleIds) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Scaled inputs, and the row of each output."""
         for start in range(0, len(examples), self._size):
             stop_if_abandoned()
@@ -91,7 +91,7 @@ def train(
         graphs.reset(model, shape, seed)
         if parent:
             model.set_weights(parent.weights)
-        best_error, best_epoch, best_weights = np.inf, 0, graphs.get_weights(model)
+        best_error, best_epoch, best_weights = np.inf, 0, []
         for epoch in range(1, n_epochs + 1):
             model.optimizer.learning_rate.assign(
                 first_rate * min(1, 3 * (n_epochs - epoch + 1) / (n_epochs + 2))
@@ -100,13 +100,20 @@ def train(
             for inputs, targets in fitting.batches(order[: params["windows_per_epoch"]]):
                 present = (targets != NO_ROW).astype(np.float32)
                 model.train_on_batch(inputs, wanted[targets][..., None], present)
+            weights = graphs.get_weights(model)
+            if not all(np.isfinite(weight).all() for weight in weights):
+                break  # it would predict zeros from now on, which can pass for a fair score
             misses = np.abs(checking.predict(model) - expected)
             error = np.mean(misses**2 if shape.loss == "mse" else misses)
             if error <= best_error * (1 + VALIDATION_NOISE):
-                best_epoch, best_weights = epoch, graphs.get_weights(model)
+                best_epoch, best_weights = epoch, weights
                 best_error = min(error, best_error)
             elif epoch - best_epoch >= params["patience"]:
                 break
+    if not best_weights:
+        raise ValueError(
+            "A network's weights overflowed in its first epoch. Lower 'learning_rate'."
+        )
     return Trained(best_weights, scaling, best_epoch)
 
 
