@@ -18,7 +18,21 @@ from nilmtk_crf.recording import Recording
 
 log = logging.getLogger(__name__)
 
-LIBRARIES = ("hmmlearn", "keras", "lightgbm", "nilmtk", "numpy", "scikit-learn", "tensorflow")
+# How the names start, in lower case, of the libraries whose version can change a fit.
+LIBRARIES = (
+    *("numpy", "scipy", "pandas", "numba", "lightgbm", "python-crfsuite"),
+    *("nilmtk", "hmmlearn", "scikit"),
+    *("keras", "tensorflow", "torch", "jax"),
+)
+# Other code trains other models, and a checkout changes without changing its version. The files
+# are read on import, since later they may no longer be the code that is running.
+SOURCE_FINGERPRINT = saving.digest(
+    [
+        file.read_text("utf-8")
+        for package in (Path(nilmtk_crf.__file__).parent, Path(__file__).parent)
+        for file in sorted(package.rglob("*.py"))
+    ]
+)
 
 
 @dataclass(frozen=True)
@@ -46,20 +60,22 @@ class Cache:
         self._folder = Path(folder).expanduser().absolute()
 
     def entry(self, key: Any) -> Entry:
-        return Entry(self._folder / f"{saving.digest([_code_fingerprint(), key])}.zip")
+        return Entry(self._folder / f"{name_for(key)}.zip")
+
+
+def name_for(key: Any) -> str:
+    """A name for what this code, with these libraries, makes from `key`."""
+    return saving.digest([SOURCE_FINGERPRINT, _library_versions(), key])
 
 
 def fingerprint(data: Recording | np.ndarray) -> str:
     if isinstance(data, Recording):
         arrays = (data.signals, data.lengths, data.start_times, data.buildings)
-        return saving.digest([data.period, *map(fingerprint, arrays)])
+        return saving.digest([data.period, str(data.timezone), *map(fingerprint, arrays)])
     return f"{data.shape}{hashlib.sha256(np.ascontiguousarray(data).data).hexdigest()}"
 
 
 @cache
-def _code_fingerprint() -> str:
-    # Other code trains other models, and a checkout changes without changing its version.
-    packages = (Path(nilmtk_crf.__file__).parent, Path(__file__).parent)
-    sources = [file.read_text("utf-8") for p in packages for file in sorted(p.rglob("*.py"))]
+def _library_versions() -> list[str]:
     installed = {f"{d.name} {d.version}".lower() for d in distributions()}
-    return saving.digest([sources, sorted(d for d in installed if d.startswith(LIBRARIES))])
+    return sorted(library for library in installed if library.startswith(LIBRARIES))

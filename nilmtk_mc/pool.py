@@ -1,7 +1,6 @@
 """The sub-models of one training set. Each (removed set, target) is trained once."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -28,8 +27,8 @@ class Pool:
         self._seed, self._workers, self._cache = seed, workers, cache
         self._mains, self._watts = workers.share(mains), workers.share(watts)
         if cache:
-            self._mains_print = fingerprint(mains)
-            self._watts_prints = [fingerprint(column) for column in watts.T]
+            self._mains_key = fingerprint(mains)
+            self._watts_keys = [fingerprint(column) for column in watts.T]
 
     def train(self, nodes: Iterable[Node]) -> None:
         """Make sure that `models` has these nodes."""
@@ -48,32 +47,31 @@ class Pool:
 
     def _job(self, node: Node) -> tuple:
         removed, target = node
-        recipe, name = self._recipes[target], self._appliances[target]
         removed_names = [self._appliances[appliance] for appliance in removed]
         # With nothing removed the seed is the user's, so the model equals an independent one.
         seed = derive_seed(self._seed, *removed_names) if removed else self._seed
-        entry = None
-        if self._cache and recipe.cacheable:
-            data = [self._mains_print, *(self._watts_prints[a] for a in (*removed, target))]
-            entry = self._cache.entry([recipe.name, recipe.params, name, seed, self._seed, data])
-        parent = self._parent(node)
-        start = self.models[parent] if parent else None
-        return recipe, name, node, seed, start, entry, self._mains, self._watts
+        model = self._recipes[target].build(self._appliances[target], seed)
+        parent = self.models[start] if (start := self._parent(node)) else None
+        cache = None if model.recipe.foreign else self._cache
+        meters = (*removed, target)
+        data_key = [self._mains_key, *(self._watts_keys[m] for m in meters)] if cache else []
+        return model, parent, node, self._mains, self._watts, cache, data_key
 
 
 def _train(
-    recipe: Recipe,
-    name: Hashable,
-    node: Node,
-    seed: int,
+    model: SubModel,
     parent: SubModel | None,
-    entry: Any,
+    node: Node,
     mains: Recording,
     watts: np.ndarray,
+    cache: Cache | None,
+    data_key: list[str],
 ) -> SubModel:
-    model = recipe.build(name, seed)
-    stored = entry.read() if entry else None
-    if stored is not None:
+    # The entry is named where the job runs, since a cluster's machines can differ.
+    entry = (
+        cache.entry([model.identity(), parent and parent.identity(), data_key]) if cache else None
+    )
+    if entry and (stored := entry.read()) is not None:
         model.restore(stored)
         return model
     removed, target = node

@@ -1,9 +1,12 @@
+from importlib.util import find_spec
+
 import pytest
 from pandas.testing import assert_frame_equal
 
 from nilmtk_mc import MCNILM
+from nilmtk_mc.networks import graphs
 from nilmtk_mc.submodels.native import Native
-from tests.helpers import fitted, home, predict
+from tests.helpers import fitted, frame, home, meters, predict
 
 
 @pytest.fixture
@@ -35,6 +38,7 @@ def test_a_second_search_reuses_what_is_trained(tmp_path, fits):
         ({"sub_model_params": {"estimate": "mean"}}, lambda table: table, {"cooler", "heater"}),
         ({}, lambda table: table.assign(mains=table["mains"] + 1), {"cooler", "heater"}),
         ({}, lambda table: table.drop(table.index[50]), {"cooler", "heater"}),
+        ({}, lambda table: table.tz_convert("Asia/Tokyo"), {"cooler", "heater"}),
         ({}, lambda table: table.assign(cooler=table["cooler"] / 2), {"cooler"}),
     ],
 )
@@ -60,3 +64,29 @@ def test_a_damaged_entry_is_trained_again(tmp_path, fits):
     second = fitted(MCNILM({"cache_dir": tmp_path, "max_length": 1}))
     assert len(fits) == 1
     assert_frame_equal(predict(first, home()), predict(second, home()))
+
+
+def test_the_same_readings_as_another_signal_miss(tmp_path, fits):
+    table = home()
+    for name, label in [("current", ("current", "")), ("reactive", ("power", "reactive"))]:
+        given = frame(table["mains"]).join(frame(table["mains"] / 230, label))
+        model = MCNILM({"cache_dir": tmp_path, "extra_signals": [name]})
+        model.partial_fit([given], meters(table, names=["heater"]))
+    assert fits == ["heater", "heater"]
+
+
+@pytest.mark.skipif(not find_spec("keras"), reason="needs the extra 'networks'")
+@pytest.mark.parametrize(("probe", "answer"), [("has_bfloat16", True), ("backend", "another")])
+def test_a_network_from_another_processor_or_back_end_misses(tmp_path, monkeypatch, probe, answer):
+    trained = []
+    monkeypatch.setattr(Native, "fit", lambda self, *arguments: trained.append(self.appliance))
+    monkeypatch.setattr(Native, "export", lambda self: "weights")
+    monkeypatch.setattr(Native, "restore", lambda self, tree: None)
+    monkeypatch.setattr(graphs, "has_bfloat16", lambda: False)
+    params = {"cache_dir": tmp_path, "sub_model": "dae"}
+    for _ in range(2):
+        fitted(MCNILM(params), names=["heater"])
+    assert len(trained) == 1
+    monkeypatch.setattr(graphs, probe, lambda: answer)
+    fitted(MCNILM(params), names=["heater"])
+    assert len(trained) == 2

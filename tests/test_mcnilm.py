@@ -1,6 +1,9 @@
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
+from hmmlearn.hmm import GaussianHMM
 from nilmtk.disaggregate import CO, FHMMExact
 from pandas.testing import assert_frame_equal
 
@@ -110,6 +113,52 @@ def test_stock_classes_and_factories_work_like_their_names(name, cls):
     assert (outputs[2]["heater"] - home(seed=1)["heater"]).abs().mean() < 100  # not always on
 
 
+def test_fhmm_rules_out_no_state_or_move_that_training_happened_to_lack():
+    table = home(400).assign(heater=np.repeat([2000.0, 0.0], 200)).eval("mains = heater + 80")
+    model = fitted(MCNILM({"sub_model": "fhmm"}), table, names=["heater"])
+    test = home(4).assign(mains=[80, 2080, 80, 2080])
+    assert predict(model, test)["heater"].tolist() == [0, 2000, 0, 2000]
+
+
+def test_fhmm_starts_again_when_a_state_dies_in_the_last_iteration(monkeypatch):
+    fit = GaussianHMM.fit
+
+    def fit_badly_once(self, watts):
+        fit(self, watts).means_[0] = np.nan
+        monkeypatch.undo()
+
+    monkeypatch.setattr(GaussianHMM, "fit", fit_badly_once)
+    model = fitted(MCNILM({"sub_model": "fhmm"}), names=["heater"])
+    assert predict(model, home())["heater"].max() == 2000
+
+
+@pytest.mark.parametrize("seed", [np.int64(3), 2**40])
+@pytest.mark.parametrize(
+    ("sub_model", "params"), [("co", {}), ("hart85", {"buffer_size": np.int64(9)})]
+)
+def test_stock_models_take_any_whole_number(sub_model, params, seed):
+    model = MCNILM({"sub_model": sub_model, "sub_model_params": params, "seed": seed})
+    assert predict(fitted(model, names=["heater"]), home())["heater"].max() > 1900
+
+
+def test_extra_signals_need_one_appliance_whose_sub_model_reads_them():
+    table = home(200)
+    given = [frame(table["mains"]).join(frame(table["mains"] / 230, ("current", "")))]
+    model = MCNILM({"sub_model": {"cooler": "co"}, "extra_signals": ["current"], "max_length": 1})
+    model.partial_fit(given, meters(table))
+    assert list(model.summary()["sub-model"]) == ["co", "crf"]
+    with pytest.raises(ValueError, match="reads only power"):
+        model.partial_fit(given, meters(table, names=["cooler"]))
+
+
+def test_ours_load_with_their_saved_parameters_beside_a_foreign_one(tmp_path):
+    params = {"sub_model": {"cooler": SavableShare, "heater": "hart85"}, "max_length": 1}
+    model = fitted(MCNILM(params | {"save_model_path": tmp_path}))
+    deaf = {"sub_model_params": {"heater": {"noise_level": 5000}}}
+    loaded = MCNILM(params | deaf | {"pretrained_model_path": tmp_path})
+    assert_frame_equal(predict(loaded, home()), predict(model, home()))
+
+
 def test_a_sub_model_per_appliance(tmp_path):
     params = {
         "sub_model": {"cooler": "co", "pump": SavableShare},
@@ -156,6 +205,8 @@ def test_a_search_too_large_is_refused_with_its_count(calls):
         ({"sub_model": "fhm"}, "Did you mean 'fhmm'"),
         ({"sub_model": CO({})}, "not an instance"),
         ({"sub_model": lambda: 3}, "no Disaggregator"),
+        ({"sub_model": cache(lambda: CO({}))}, "a new model each time"),
+        ({"sub_model": Share, "sub_model_params": {"save-model-path": "x"}}, "to MCNILM itself"),
         ({"sub_model_params": {"estimat": "mean"}}, "Did you mean 'estimate'"),
         ({"sub_model_params": {"seed": 1}}, "to MCNILM itself"),
         ({"sub_model": "co", "sub_model_params": {"n": 1}}, "no parameter 'n'"),
@@ -179,6 +230,19 @@ def test_a_misspelt_appliance_is_refused(key):
 def test_the_model_name_tells_our_defaults_from_the_papers_method():
     assert MCNILM({}).MODEL_NAME == "MCNILM (GBA-MC checked, crf)"
     assert MCNILM({"search": "gba", "sub_model": "co"}).MODEL_NAME == "MCNILM (GBA-MC, co)"
+
+
+@pytest.mark.parametrize(
+    ("choice", "options", "title"),
+    [
+        ({"a": "fhmm", "b": "co"}, None, "co + fhmm, else crf"),
+        ({"a": "crf", "b": "co"}, None, "co + crf"),
+        ({}, {"a": {"preset": "paper"}}, "crf paper, else crf"),
+    ],
+)
+def test_the_model_name_has_the_sub_model_of_appliances_left_out(choice, options, title):
+    model = MCNILM({"sub_model": choice, "sub_model_params": options, "search": "gba"})
+    assert f"MCNILM (GBA-MC, {title})" == model.MODEL_NAME
 
 
 def test_the_search_set_is_each_buildings_tail_or_whole_buildings():

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from nilmtk_crf.host.params import Param, read_params
 from nilmtk_crf.recording import Recording
 
 
@@ -17,13 +18,16 @@ class Recipe:
     adapter: type["SubModel"]
     make: Any  # the Disaggregator class or factory that the adapter wraps
     params: Mapping[str, Any]
-    extra_signals: tuple[str, ...] = ()
-    n_jobs: int | None = None
-    warm_start: bool = False
+    extra_signals: tuple[str, ...]
+    n_jobs: int | None
+    # The adapter's `prepare` fills these in.
+    warm_start: bool = False  # a chained model starts from the target's lone one
+    foreign: bool = False  # someone else's code: it runs in this process, and is never cached
+    lacks: tuple[str, ...] = ()  # methods that saving would need
 
     @property
-    def cacheable(self) -> bool:
-        return not self.adapter.FOREIGN
+    def title(self) -> str:
+        return f"{self.name} {self.params.get('preset', '')}".strip()
 
     def build(self, appliance: Hashable, seed: int) -> "SubModel":
         return self.adapter(self, appliance, seed)
@@ -32,12 +36,22 @@ class Recipe:
 class SubModel:
     """One appliance's watts from a residual of mains."""
 
-    FOREIGN: ClassVar[bool] = False  # runs in this process, and is never cached
+    PARAMS: ClassVar[dict[str, Param]] = {}
     READS_EXTRA_SIGNALS: ClassVar[bool] = False
 
     def __init__(self, recipe: Recipe, appliance: Hashable, seed: int) -> None:
-        """Raises ValueError on bad parameters."""
         self.recipe, self.appliance, self.seed = recipe, appliance, seed
+
+    @classmethod
+    def prepare(cls, recipe: Recipe) -> Recipe:
+        """The recipe, checked and completed. Bad parameters raise ValueError."""
+        read_params(recipe.params, cls.PARAMS, f"The sub-model {recipe.name!r}")
+        return recipe
+
+    def identity(self) -> list[Any]:
+        """All that decides the result of a fit in this process, besides the data and the code."""
+        recipe = self.recipe
+        return [recipe.name, recipe.params, recipe.extra_signals, self.appliance, self.seed]
 
     def fit(self, mains: Recording, watts: np.ndarray, parent: "SubModel | None") -> None:
         """`parent` is the same target's lone model, if the recipe asks for a warm start."""

@@ -1,7 +1,7 @@
 """Anyone's Disaggregator as a sub-model. It is saved by its own `save_model`."""
 
 import inspect
-from collections.abc import Hashable
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -10,30 +10,33 @@ from unittest.mock import patch
 import numpy as np
 from nilmtk.disaggregate import Disaggregator
 
+from nilmtk_crf.host.params import ALIASES
+from nilmtk_crf.host.quiet import quiet, seeded
 from nilmtk_mc.submodels.base import Recipe
-from nilmtk_mc.submodels.wrapped import Wrapped
+from nilmtk_mc.submodels.wrapped import Wrapped, new_model
 
 
 class Foreign(Wrapped):
-    FOREIGN = True
     READS_EXTRA_SIGNALS = True
 
-    def __init__(self, recipe: Recipe, appliance: Hashable, seed: int) -> None:
-        super().__init__(recipe, appliance, seed)
-        with self.contained():
-            self.model = self.new_model()
+    @classmethod
+    def prepare(cls, recipe: Recipe) -> Recipe:
+        for key in recipe.params:
+            if ALIASES.get(key, key) == "save_model_path":  # each link would overwrite the last
+                raise ValueError(f"Give {key!r} to MCNILM itself, not in 'sub_model_params'.")
+        with quiet(), seeded(0):  # only by calling a factory can we learn what it makes
+            model, another = new_model(recipe), new_model(recipe)
         for method in ("partial_fit", "disaggregate_chunk"):
-            if not hasattr(self.model, method):
+            if not hasattr(model, method):
                 raise ValueError(f"{recipe.name} is no Disaggregator: it lacks {method}.")
-
-    def check_savable(self) -> None:
-        for method in ("save_model", "load_model"):
-            own = getattr(type(self.model), method, None)
-            if own is None or own is getattr(Disaggregator, method):
-                raise ValueError(
-                    f"A chain of {self.recipe.name} cannot be saved: it has no {method}. "
-                    "Write one, or leave 'save_model_path' out."
-                )
+        if model is another:
+            raise ValueError("A sub-model's factory must return a new model each time.")
+        lacks = tuple(
+            method
+            for method in ("save_model", "load_model")
+            if getattr(type(model), method, None) in (None, getattr(Disaggregator, method))
+        )
+        return replace(recipe, name=type(model).__name__, foreign=True, lacks=lacks)
 
     def export(self) -> Any:
         """The files that the model writes, so that they share our one atomic, checked file."""
@@ -57,6 +60,7 @@ class Foreign(Wrapped):
                     raise ValueError(f"The saved model names a file outside itself: {parts}.")
                 file.parent.mkdir(parents=True, exist_ok=True)
                 content.tofile(file)
+            self.model = new_model(self.recipe)
             self._use_folder("load_model", folder)
 
     def _use_folder(self, name: str, folder: str) -> None:

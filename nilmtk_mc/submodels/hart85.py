@@ -1,11 +1,12 @@
 """Edge detection (Hart, 1985) as a sub-model.
 
 NILMTK's Hart85 class does not run on current numpy and pandas, but its parts do. Edges, pairs
-and clusters come from those parts; what the class does around them is done here.
+and clusters come from those parts; what the class does around them is done here, and differs
+in one way: a load cannot stay on when mains is too low to hold it.
 """
 
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -21,26 +22,27 @@ from nilmtk_crf.recording import Recording
 from nilmtk_crf.workers import stop_if_abandoned
 from nilmtk_mc.submodels.base import Recipe, SubModel
 
-# NILMTK's names and defaults.
-PARAMS = {
-    "buffer_size": whole(20, least=2),
-    "noise_level": positive(70),
-    "state_threshold": positive(15),
-    "min_tolerance": positive(100),
-    "percent_tolerance": positive(0.035),
-    "large_transition": positive(1000),
-}
+LEAST_SHARE = 0.75  # of a load's size: on less mains than that, it is off
 
 Edges = tuple[np.ndarray, np.ndarray]  # rows and watts
 
 
 class EdgeDetection(SubModel):
-    _centroids = np.zeros(0)  # the step sizes of the loads found in mains
-    _match: int | None = None  # the load that is most like the appliance
+    # NILMTK's names and defaults.
+    PARAMS: ClassVar = {
+        "buffer_size": whole(20, least=2),
+        "noise_level": positive(70),
+        "state_threshold": positive(15),
+        "min_tolerance": positive(100),
+        "percent_tolerance": positive(0.035),
+        "large_transition": positive(1000),
+    }
 
     def __init__(self, recipe: Recipe, appliance: Hashable, seed: int) -> None:
         super().__init__(recipe, appliance, seed)
-        self.params = read_params(recipe.params, PARAMS, "The sub-model 'hart85'")
+        self._params = read_params(recipe.params, self.PARAMS, recipe.name)
+        self._centroids = np.zeros(0)  # the step sizes of the loads found in mains
+        self._match: int | None = None  # the load that is most like the appliance
 
     def fit(self, mains: Recording, watts: np.ndarray, parent: SubModel | None) -> None:
         if watts.max() < OTHER_ON_WATTS:
@@ -49,9 +51,7 @@ class EdgeDetection(SubModel):
         pairs = [pair for _, steps in edges for pair in self._pairs(steps)]
         if not pairs:
             return
-        with quiet():
-            clusters = hart85_means_shift_cluster(pd.concat(pairs), [frames.ACTIVE])
-        self._centroids = clusters.to_numpy().ravel()
+        self._centroids = _step_sizes(pd.concat(pairs))
         loads = range(len(self._centroids))
         errors = [np.square(self._load(load, edges, mains) - watts).mean() for load in loads]
         self._match = int(np.argmin(errors))
@@ -64,23 +64,22 @@ class EdgeDetection(SubModel):
 
     def _edges(self, watts: np.ndarray) -> Edges:
         stop_if_abandoned()
-        thresholds = {key: self.params[key] for key in ("state_threshold", "noise_level")}
+        thresholds = {key: self._params[key] for key in ("state_threshold", "noise_level")}
         try:
             # `seeded` makes threads take turns. Side by side they fight over the GIL, and lose.
-            with quiet(), seeded(self.seed):
+            with quiet(), seeded(0):
                 _, steps = find_steady_states(pd.DataFrame(watts), **thresholds)
         except IndexError:  # how NILMTK says that there is no edge
             steps = pd.DataFrame()
         return steps.index.to_numpy(int), steps.to_numpy().ravel()
 
     def _pairs(self, steps: np.ndarray) -> list[pd.DataFrame]:
-        keys = ("buffer_size", "min_tolerance", "percent_tolerance", "large_transition")
-        buffer = PairBuffer(
-            [frames.ACTIVE], num_measurements=2, **{k: self.params[k] for k in keys}
-        )
+        keys = ("min_tolerance", "percent_tolerance", "large_transition")
+        size, tolerances = int(self._params["buffer_size"]), {k: self._params[k] for k in keys}
+        buffer = PairBuffer([frames.ACTIVE], size, num_measurements=2, **tolerances)
         nothing, pairs = buffer.matched_pairs, []
         for step in enumerate(steps):
-            if len(buffer.transition_list) == self.params["buffer_size"]:
+            if len(buffer.transition_list) == size:
                 buffer.clean_buffer()
             buffer.add_transition(step)
             if buffer.pair_transitions():
@@ -89,17 +88,44 @@ class EdgeDetection(SubModel):
         return pairs
 
     def _load(self, load: int, edges: list[Edges], mains: Recording) -> np.ndarray:
-        """A load's watts. As in NILMTK, it draws from the sample after its rising edge."""
-        on = np.zeros(len(mains), bool)
+        """A load's watts. Each edge belongs to the load that is nearest in size."""
+        watts, size = np.zeros(len(mains), np.float32), int(self._centroids[load])
         for run, (rows, steps) in zip(mains.runs(), edges, strict=True):
             own = np.abs(np.abs(steps)[:, None] - self._centroids).argmin(axis=1) == load
-            spans = np.diff(rows[own], prepend=0, append=run.stop - run.start)
-            state = np.repeat(np.concatenate([[False], steps[own] > 0]), spans)
-            on[run][1:] = state[1:] & state[:-1]
-        return on * np.float32(int(self._centroids[load]))
+            watts[run] = _draw(size, (rows[own], steps[own]), mains.mains[run])
+        return watts
 
     def export(self) -> Any:
         return {"centroids": self._centroids, "match": self._match}
 
     def restore(self, tree: Any) -> None:
         self._centroids, self._match = tree["centroids"], tree["match"]
+
+
+def _step_sizes(pairs: pd.DataFrame) -> np.ndarray:
+    try:
+        with quiet():
+            return hart85_means_shift_cluster(pairs, [frames.ACTIVE]).to_numpy().ravel()
+    except ValueError:  # without noise, mean shift's bandwidth is below its own rounding error
+        sizes = (pairs["T1 Active"].abs() + pairs["T2 Active"].abs()) / 2
+        return np.unique(sizes.round())
+
+
+def _draw(size: int, edges: Edges, power: np.ndarray) -> np.ndarray:
+    """A load's watts in one run. As in NILMTK, it draws from the sample after its rising edge."""
+    rows, steps = edges
+    has_room = power >= LEAST_SHARE * size
+    # A falling edge is lost when another load switches with it, and the load would stay on.
+    room_ends = np.flatnonzero(has_room[:-1] & ~has_room[1:]) + 1
+    last_rise = _latest(rows[steps > 0], len(power))
+    last_fall = _latest(np.concatenate([rows[steps < 0], room_ends]), len(power))
+    switched_on = last_rise > last_fall
+    drawing = has_room & switched_on & np.insert(switched_on[:-1], 0, False)
+    return np.where(drawing, np.minimum(power, size), 0)
+
+
+def _latest(rows: np.ndarray, length: int) -> np.ndarray:
+    """For each row of a run, the latest of `rows` up to it, or -1."""
+    marks = np.full(length, -1)
+    marks[rows] = rows
+    return np.maximum.accumulate(marks)

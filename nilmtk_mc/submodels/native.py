@@ -1,6 +1,7 @@
 """Our own Disaggregators as sub-models. They take arrays, so no frames are built."""
 
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,15 +18,22 @@ class Native(SubModel):
 
     def __init__(self, recipe: Recipe, appliance: Hashable, seed: int) -> None:
         super().__init__(recipe, appliance, seed)
+        own = {}
+        if isinstance(states := recipe.params.get("states"), Mapping):
+            own["states"] = {name: bounds for name, bounds in states.items() if name == appliance}
+        self.model = _new_model(recipe, seed=seed, **own)
+
+    @classmethod
+    def prepare(cls, recipe: Recipe) -> Recipe:
         for key in recipe.params:
             if ALIASES.get(key, key) in COMMON_PARAMS:
                 raise ValueError(f"Give {key!r} to MCNILM itself, not in 'sub_model_params'.")
-        params = dict(recipe.params, seed=seed, n_jobs=recipe.n_jobs, verbose=False)
-        params["extra_signals"] = recipe.extra_signals
-        self.model: ArrayDisaggregator = recipe.make(params)
-        if isinstance(states := params.get("states"), Mapping):
-            own = {name: bounds for name, bounds in states.items() if name == appliance}
-            self.model = recipe.make(params | {"states": own})
+        checked = _new_model(recipe).params
+        return replace(recipe, warm_start=checked.get("warm_start", False))
+
+    def identity(self) -> list[Any]:
+        arithmetic = self.model.arithmetic() if isinstance(self.model, Network) else ()
+        return [*super().identity(), *arithmetic]
 
     def fit(self, mains: Recording, watts: np.ndarray, parent: SubModel | None) -> None:
         if isinstance(parent, Native) and isinstance(self.model, Network):
@@ -40,3 +48,8 @@ class Native(SubModel):
 
     def restore(self, tree: Any) -> None:
         self.model.from_tree(tree)
+
+
+def _new_model(recipe: Recipe, **own: Any) -> ArrayDisaggregator:
+    common = {"extra_signals": recipe.extra_signals, "n_jobs": recipe.n_jobs, "verbose": False}
+    return recipe.make({**recipe.params, **common, **own})

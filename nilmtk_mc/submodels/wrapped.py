@@ -12,9 +12,16 @@ from nilmtk_crf.host import frames, signals
 from nilmtk_crf.host.quiet import quiet, seeded
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.workers import stop_if_abandoned
-from nilmtk_mc.submodels.base import SubModel
+from nilmtk_mc.submodels.base import Recipe, SubModel
 
 REST = "the rest of the mains"
+
+
+def new_model(recipe: Recipe) -> Any:
+    takes_params = bool(inspect.signature(recipe.make).parameters)
+    if recipe.params and not takes_params:
+        raise ValueError(f"{recipe.name} takes no 'sub_model_params'.")
+    return recipe.make(dict(recipe.params)) if takes_params else recipe.make()
 
 
 class Wrapped(SubModel):
@@ -29,23 +36,16 @@ class Wrapped(SubModel):
 
     @contextmanager
     def contained(self) -> Iterator[None]:
-        with quiet(), seeded(self.seed):
+        with quiet(), seeded(int(self.seed) % 2**32):  # the seeds that both generators take
             stop_if_abandoned()
             yield
-
-    def new_model(self) -> Any:
-        make, params = self.recipe.make, dict(self.recipe.params)
-        takes_params = bool(inspect.signature(make).parameters)
-        if params and not takes_params:
-            raise ValueError(f"{self.recipe.name} takes no 'sub_model_params'.")
-        return make(params) if takes_params else make()
 
     def fit(self, mains: Recording, watts: np.ndarray, parent: SubModel | None) -> None:
         with self.contained():
             self.model = self.fitted_model(mains, watts)
 
     def fitted_model(self, mains: Recording, watts: np.ndarray) -> Any:
-        model, meters = self.new_model(), {self.column: watts}
+        model, meters = new_model(self.recipe), {self.column: watts}
         # These two explain all of mains by the appliances they know, so a lone one is always on.
         if isinstance(model, CO | FHMMExact):
             meters[REST] = mains.without([watts]).mains
