@@ -1,5 +1,7 @@
+import os
 import subprocess
 import sys
+from collections import defaultdict
 from importlib.util import find_spec
 
 import numpy as np
@@ -7,7 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nilmtk_mc import MCNILM
+from experiments.mc_paper.generality import lone_params
+from nilmtk_mc import DAE, MCNILM
 from nilmtk_mc.networks import graphs
 from nilmtk_mc.networks.layouts import NO_ROW, DayImages, Windows
 from nilmtk_mc.networks.training import validation_rows
@@ -68,9 +71,37 @@ def test_each_network_learns(name):
     longer = {"n_epochs": 150 if name == "treecnn" else 12, "learning_rate": 0.005}
     model = fitted(cls(params | longer), home(3000), names=["heater"])
     test = home(2000, seed=1)
-    assert (predict(model, test)["heater"] - test["heater"]).abs().mean() < test[
-        "heater"
-    ].mean() / 2
+    error = (predict(model, test)["heater"] - test["heater"]).abs().mean()
+    assert error < test["heater"].mean() / 2
+
+
+@needs_keras
+@pytest.mark.parametrize("name", NETWORKS)
+def test_the_users_keras_settings_change_nothing(name, monkeypatch):
+    cls, params = NETWORKS[name]
+    expected = predict(fitted(cls(params), names=["heater"]), home())
+    config = sys.modules["keras"].config
+    monkeypatch.setattr(graphs, "_idle", defaultdict(list))
+    config.set_image_data_format("channels_first")
+    config.set_dtype_policy("mixed_float16")
+    try:
+        watts = predict(fitted(cls(params), names=["heater"]), home())
+    finally:
+        config.set_image_data_format("channels_last")
+        config.set_dtype_policy("float32")
+    np.testing.assert_allclose(watts, expected, rtol=0.01, atol=1)
+
+
+@needs_keras
+def test_a_network_that_overflows_is_an_error_not_zeros():
+    with pytest.raises(ValueError, match="Lower 'learning_rate'"):
+        fitted(DAE(NETWORKS["dae"][1] | {"learning_rate": 1e30}), names=["heater"])
+
+
+@needs_keras
+@pytest.mark.parametrize(("name", "n_epochs"), [("dae", 12), ("treecnn", 120)])
+def test_table_4_gives_a_lone_network_the_epochs_of_a_parent_and_a_child(name, n_epochs):
+    assert lone_params(name, {}) == {"n_epochs": n_epochs}
 
 
 @needs_keras
@@ -88,6 +119,25 @@ def test_without_keras_the_error_names_the_extra(monkeypatch):
     monkeypatch.setattr(graphs, "find_spec", lambda name: None)
     with pytest.raises(ImportError, match=r"\[networks\]"):
         MCNILM({"sub_model": "gru"})
+
+
+def test_any_back_end_will_do_since_keras_has_its_own_settings_file(monkeypatch):
+    monkeypatch.delenv("KERAS_BACKEND", raising=False)
+    monkeypatch.setattr(graphs, "find_spec", lambda name: name in ("keras", "torch") or None)
+    assert DAE({}).MODEL_NAME == "DAE"
+
+
+@pytest.mark.skipif(not find_spec("tensorflow"), reason="needs the extra 'networks'")
+def test_many_threads_print_nothing_and_tensorflows_log_still_works():
+    code = (
+        "import logging; from tests.helpers import fitted, home, make;"
+        "fitted(make('dae', n_jobs=6), home().assign(a=1, b=2, c=3), names=[*'abc', *home()][:6]);"
+        "logging.getLogger('tensorflow').warning('heard')"
+    )
+    settings = os.environ | {"KERAS_BACKEND": "tensorflow"}
+    run = subprocess.run([sys.executable, "-c", code], env=settings, capture_output=True, text=True)
+    assert not run.stdout
+    assert run.stderr.splitlines()[0] == "heard"
 
 
 def test_tensorflow_is_not_loaded_by_the_other_models():

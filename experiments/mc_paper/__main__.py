@@ -47,18 +47,23 @@ def run(args: argparse.Namespace) -> None:
         sub_models = args.sub_models or generality.SUB_MODELS
         table = generality.table4(protocol, sub_models, args.settings, args.params, args.cache)
         show(f"table4: {protocol.name}", table)
-    for sub_model in args.sub_models or [protocol.sub_model]:
-        wanted = [what for what in args.what if what != "table4"]
-        if not wanted:
-            break
-        study = searches.Study(protocol, sub_model, args.params, args.cache)
-        title = f"{protocol.name}, {sub_model}"
-        for what in wanted:
-            if what == "figure2":
-                table = searches.figure2(study, title, args.output / "figure2.png")
-            else:
-                table = searches.table2(study) if what == "table2" else searches.table3(study)
-            show(f"{what}: {title}", table)
+    if set(args.what) != {"table4"}:
+        for sub_model in args.sub_models or [protocol.sub_model]:
+            compare_searches(args, protocol, sub_model)
+
+
+def compare_searches(
+    args: argparse.Namespace, protocol: protocols.Protocol, sub_model: str
+) -> None:
+    study = searches.Study(protocol, sub_model, args.params, args.cache)
+    title = f"{protocol.name}, {sub_model}"
+    if "figure2" in args.what:
+        name = f"figure2-{sub_model}.png" if len(args.sub_models or []) > 1 else "figure2.png"
+        show(f"figure2: {title}", searches.figure2(study, title, args.output / name))
+    if "table2" in args.what:
+        show(f"table2: {title}", searches.table2(study))
+    if "table3" in args.what:
+        show(f"table3: {title}", searches.table3(study))
 
 
 def show(title: str, table: pd.DataFrame) -> None:

@@ -12,7 +12,7 @@ from experiments.ledger import remembered
 from experiments.mc_paper.protocols import Protocol
 from experiments.mc_paper.searches import NETWORKS, Study
 from nilmtk_mc import MCNILM
-from nilmtk_mc.networks.disaggregators import PARAMS
+from nilmtk_mc.cache import fingerprint, name_for
 from nilmtk_mc.networks.training import WARM_SHARE
 
 SUB_MODELS = ["hart85", "co", "fhmm", "dae", "gru"]
@@ -30,7 +30,7 @@ def as_in_paper(
 def by_default(
     protocol: Protocol, sub_model: str, params: dict[str, Any], cache: Path | None
 ) -> dict[str, float]:
-    """MCNILM's defaults. A lone network gets the epochs of a parent and its child together."""
+    """MCNILM's defaults."""
 
     def test_error(own_params: dict[str, Any], max_length: int | None) -> float:
         choice = {"sub_model": sub_model, "sub_model_params": own_params, "max_length": max_length}
@@ -39,11 +39,16 @@ def by_default(
         mains, watts = protocol.test
         return float(np.abs(model.predict_arrays(mains) - watts).mean())
 
-    longer = dict(params)
-    if sub_model in NETWORKS:
-        n_epochs = params.get("n_epochs", PARAMS["n_epochs"].default)
-        longer["n_epochs"] = n_epochs + math.ceil(n_epochs * WARM_SHARE)
-    return {"alone": test_error(longer, 1), "chained": test_error(params, None)}
+    alone = test_error(lone_params(sub_model, params), 1)
+    return {"alone": alone, "chained": test_error(params, None)}
+
+
+def lone_params(sub_model: str, params: dict[str, Any]) -> dict[str, Any]:
+    """A lone network gets the epochs of a parent and its child together."""
+    if sub_model not in NETWORKS:
+        return params
+    n_epochs = NETWORKS[sub_model](params).params["n_epochs"]
+    return params | {"n_epochs": n_epochs + math.ceil(n_epochs * WARM_SHARE)}
 
 
 SETTINGS = {"paper": as_in_paper, "default": by_default}
@@ -56,11 +61,14 @@ def table4(
     params: dict[str, Any],
     cache: Path | None,
 ) -> pd.DataFrame:
+    # A row is reused only for the same readings and the same code.
+    origin = name_for([protocol.split, *map(fingerprint, (*protocol.known, *protocol.test))])
+    source = {"data": protocol.name, "origin": origin}
     rows = []
     for sub_model in sub_models:
         own = params if sub_model in NETWORKS else {}
         for setting in settings:
-            key = {"data": protocol.name, "sub-model": sub_model, "setting": setting, "params": own}
+            key = source | {"sub-model": sub_model, "setting": setting, "params": own}
             measure = partial(SETTINGS[setting], protocol, sub_model, own, cache)
             rows.append(remembered(cache and cache / "table4.jsonl", key, measure))
     table = pd.DataFrame(rows).set_index(["sub-model", "setting"])[["alone", "chained"]]

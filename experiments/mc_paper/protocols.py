@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from experiments.tasks import Task, training_frames
+from experiments.tasks import Task, mains_frames
 from nilmtk_crf.host import frames
 from nilmtk_crf.host.dataset import open_dataset
 from nilmtk_crf.host.quiet import quiet
@@ -38,10 +38,8 @@ class Protocol:
     def train_and_search(self) -> tuple[Arrays, Arrays]:
         mains, watts = self.known
         held_out = search_rows(mains, self.split)
-        return (mains.select(~held_out), watts[~held_out]), (
-            mains.select(held_out),
-            watts[held_out],
-        )
+        train, search = ((mains.select(rows), watts[rows]) for rows in (~held_out, held_out))
+        return train, search
 
 
 def of_task(task: Task) -> Protocol:
@@ -96,7 +94,7 @@ def _table(
 
 
 def _arrays(tables: list[pd.DataFrame], appliances: list[str]) -> Arrays:
-    mains = [training_frames(table[["mains"]], [])[0][0] for table in tables]
+    mains = [mains_frames(table[["mains"]])[0] for table in tables]
     rows = TrainingSet()
     rows.add(mains, [(name, [table[name] for table in tables]) for name in appliances], False)
     return rows.to_arrays()

@@ -12,22 +12,24 @@ from nilmtk_crf.host import metrics
 from nilmtk_crf.workers import Workers
 from nilmtk_mc.cache import Cache
 from nilmtk_mc.chains import nodes_of
+from nilmtk_mc.networks.disaggregators import Network
 from nilmtk_mc.pool import Pool
 from nilmtk_mc.scoring import Scorer
 from nilmtk_mc.searches import SEARCHES, exhaustive
 from nilmtk_mc.searches.judge import Chain
-from nilmtk_mc.submodels import Menu
+from nilmtk_mc.submodels.menu import BUILT_IN, Menu
 
-NETWORKS = ("dae", "gru", "seq2point", "treecnn")
+NETWORKS = {name: cls for name, (_, cls) in BUILT_IN.items() if issubclass(cls, Network)}
 
 
 class Study:
+    """One kind of sub-model on one protocol. `params` apply to networks only."""
+
     def __init__(
         self, protocol: Protocol, sub_model: str, params: dict[str, Any], cache: Path | None
     ) -> None:
-        params = params | {"warm_start": False} if sub_model in NETWORKS else params
-        choice = {"sub_model": sub_model, "sub_model_params": params}
-        menu = Menu(choice | {"extra_signals": (), "n_jobs": None})
+        own = params | {"warm_start": False} if sub_model in NETWORKS else {}
+        menu = Menu({"sub_model": sub_model, "sub_model_params": own})
         names, workers = protocol.appliances, Workers(verbose=True)
         train, search = protocol.train_and_search()
         recipes = [menu.recipe(name) for name in names]
