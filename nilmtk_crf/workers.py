@@ -1,6 +1,7 @@
 """Independent jobs spread over cores, or over a cluster, through joblib."""
 
 import hashlib
+import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterable
@@ -9,7 +10,8 @@ from typing import Any, TypeVar
 
 from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
-from tqdm import tqdm
+
+from nilmtk_crf.progress import progress_bar
 
 Result = TypeVar("Result")
 
@@ -20,7 +22,7 @@ _job = threading.local()
 class Workers:
     """Threads by default: our kernels, LightGBM and Keras all release the GIL."""
 
-    n_jobs: int | None = None  # None is all cores
+    n_jobs: int | None = None  # None is what joblib is configured to use, or else all cores
     verbose: bool = False
 
     def map(
@@ -28,8 +30,8 @@ class Workers:
     ) -> list[Result]:
         """`function(*job)` for each job, in order. A `title` asks for a progress bar."""
         jobs = list(jobs)
-        hidden = not (self.verbose and title and len(jobs) > 1) or hasattr(_job, "batch")
-        with tqdm(total=len(jobs), desc=title, disable=hidden, leave=False) as bar:
+        shown = bool(self.verbose and title and len(jobs) > 1) and not _in_job()
+        with progress_bar(shown, total=len(jobs), desc=title) as bar:
             results = []
             for result in self._run(function, jobs):
                 results.append(result)
@@ -45,15 +47,20 @@ class Workers:
         with warnings.catch_warnings(action="ignore"):  # that the task is large
             return client.submit(lambda: data, pure=False)
 
+    def _cores(self) -> int:
+        """As joblib counts them: -1 is all."""
+        if _in_job():
+            return 1  # the others are taken already
+        return self.n_jobs or get_active_backend()[1] or -1
+
     def _dask_client(self) -> Any:
-        if self.n_jobs == 1 or hasattr(_job, "batch"):
+        if self._cores() == 1:
             return None
         return getattr(get_active_backend()[0], "client", None)
 
     def _run(self, function: Callable[..., Result], jobs: list[tuple]) -> Iterable[Result]:
-        n_jobs = -1 if self.n_jobs is None else self.n_jobs
-        nested = hasattr(_job, "batch")  # the cores are taken already
-        if not self._dask_client() and (nested or len(jobs) < 2 or n_jobs == 1):
+        n_jobs = self._cores()
+        if not self._dask_client() and (len(jobs) < 2 or n_jobs == 1):
             for job in jobs:
                 stop_if_abandoned()
                 yield function(*job)
@@ -93,15 +100,25 @@ def _run_job(batch: _Batch, function: Callable[..., Result], *arguments: Any) ->
     batch.count(+1)
     try:
         stop_if_abandoned()
-        return function(*arguments)
+        return function(*map(_fetched, arguments))
     finally:
         batch.count(-1)
         del _job.batch
 
 
+def _fetched(argument: Any) -> Any:
+    """Shared data itself. While a cluster has one thread, joblib runs jobs here, not on it."""
+    dask = sys.modules.get("distributed")
+    return argument.result() if dask and isinstance(argument, dask.Future) else argument
+
+
+def _in_job() -> bool:
+    return hasattr(_job, "batch")
+
+
 def stop_if_abandoned() -> None:
     """Called often by long jobs, so that Ctrl-C or another job's failure ends them promptly."""
-    if hasattr(_job, "batch") and _job.batch.stopped:
+    if _in_job() and _job.batch.stopped:
         raise InterruptedError("The job was abandoned.")
 
 

@@ -9,6 +9,7 @@ from pandas.testing import assert_frame_equal
 
 from nilmtk_crf import LinearChainCRFDisaggregator
 from nilmtk_crf.recording import Recording
+from nilmtk_crf.workers import Workers
 from nilmtk_mc import MCNILM
 from nilmtk_mc.datasets import simulate_house
 from tests.helpers import fitted, mains
@@ -17,6 +18,7 @@ distributed = pytest.importorskip("distributed", reason="needs the extra 'dask'"
 
 NAMES = ["fridge", "kettle", "microwave"]
 PARAMS = {"search_split": list(range(41, 54))}
+ON_THIS_MACHINE = {"host": "127.0.0.1", "dashboard_address": None}
 
 
 @pytest.fixture(scope="module")
@@ -26,9 +28,8 @@ def homes():
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with (
-        distributed.LocalCluster(n_workers=2, **options) as cluster,
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **ON_THIS_MACHINE) as cluster,
         cluster.get_client() as client,
     ):
         yield client
@@ -71,6 +72,17 @@ def test_the_crf_runs_on_a_cluster(client, homes):
     with joblib.parallel_config("dask"):
         outputs = run(LinearChainCRFDisaggregator({}), homes)
     assert_all_equal(outputs, run(LinearChainCRFDisaggregator({}), homes))
+
+
+def test_shared_data_reaches_jobs_on_a_cluster_of_one_thread():
+    options = {"processes": False, "protocol": "tcp", **ON_THIS_MACHINE}
+    with (
+        distributed.LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+        joblib.parallel_config("dask", client=client),
+    ):
+        shared = Workers().share([1, 2, 3])
+        assert Workers().map(sum, [(shared, 0), (shared, 10)]) == [6, 16]
 
 
 def test_a_search_survives_a_killed_worker(client, homes, expected, tmp_path):

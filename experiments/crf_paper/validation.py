@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from tqdm.auto import tqdm
 
 from experiments.crf_paper.majority import Majority
 from experiments.crf_paper.sparse_hmm import SparseHMM
@@ -17,6 +16,7 @@ from nilmtk_crf import LinearChainCRFDisaggregator, total_accuracy
 from nilmtk_crf.host import saving
 from nilmtk_crf.host.base import ArrayDisaggregator
 from nilmtk_crf.host.metrics import right_states
+from nilmtk_crf.progress import progress_bar
 
 N_FOLDS = 10
 
@@ -52,7 +52,7 @@ def cross_predict(
     stem = saving.digest(inputs)[:16]
     folds = np.array_split(np.arange(len(table)), N_FOLDS)
     predictions = []
-    for number, rows in enumerate(tqdm(folds, METHODS[method].title, leave=False, disable=None)):
+    for number, rows in enumerate(progress_bar(iterable=folds, desc=METHODS[method].title)):
         path = cache / method / f"{stem}-{number}.zip"
         if not path.exists():
             model = METHODS[method].model(params)

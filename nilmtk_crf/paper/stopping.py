@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from tqdm.auto import tqdm
+
+from nilmtk_crf.progress import progress_bar
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +26,7 @@ class Stopping:
         """The last weights, and the objective after each iteration. Iterate 0 is the start."""
         weights, objective = next(iterates)
         objectives, calm = [objective], 0
-        with tqdm(total=self.max_iterations, desc="CRF", disable=not verbose, leave=False) as bar:
+        with progress_bar(verbose, total=self.max_iterations, desc="CRF") as bar:
             for weights, objective in iterates:  # noqa: B007
                 calm = calm + 1 if objectives[-1] - objective < self.tolerance * objective else 0
                 objectives.append(objective)
