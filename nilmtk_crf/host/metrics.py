@@ -1,4 +1,7 @@
-"""Metrics that NILMTK lacks. Each takes the true and the predicted watts of one appliance."""
+"""Metrics that NILMTK lacks. Each takes the true and the predicted watts of one appliance.
+
+Rows without a true reading, which API keeps if 'DROP_ALL_NANS' is off, are not scored.
+"""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 
@@ -6,6 +9,9 @@ import nilmtk.api
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+
+from nilmtk_crf.host.params import is_number
+from nilmtk_crf.states import are_bounds
 
 Metric = Callable[[pd.Series, pd.Series], float]
 Bounds = Mapping[Hashable, Sequence[float]]
@@ -23,6 +29,8 @@ ON_WATTS: dict[Hashable, float] = {
 }
 OTHER_ON_WATTS = 10.0  # what NILMTK's f1score uses for everything
 
+_registered: set[str] = set()
+
 
 def on_threshold(appliance: Hashable, on_watts: Mapping[Hashable, float] | None = None) -> float:
     """Watts from which an appliance is on. `("fridge", 2)` and `"fridge 2"` are fridges."""
@@ -32,26 +40,27 @@ def on_threshold(appliance: Hashable, on_watts: Mapping[Hashable, float] | None 
     return thresholds.get(appliance, thresholds.get(kind, OTHER_ON_WATTS))
 
 
-def signal_aggregate_error(truth: ArrayLike, predicted: ArrayLike, threshold: float) -> float:
-    """The error in total energy, as a share of it. NaN if the appliance is never on."""
-    truth = np.asarray(truth)
-    total = truth.sum(dtype=np.float64)
-    if not (truth >= threshold).any() or total <= 0:
-        return np.nan
-    return float(abs(np.asarray(predicted).sum(dtype=np.float64) - total) / total)
-
-
 def on_f1(truth: ArrayLike, predicted: ArrayLike, threshold: float) -> float:
     """F1 of being at or above the threshold. NaN if the appliance is never on."""
-    is_on, seems_on = np.asarray(truth) >= threshold, np.asarray(predicted) >= threshold
+    is_on, seems_on = (watts >= threshold for watts in _scored(truth, predicted))
     if not is_on.any():
         return np.nan
     return float(2 * (is_on & seems_on).sum() / (is_on.sum() + seems_on.sum()))
 
 
-def sae(truth: pd.Series, predicted: pd.Series) -> float:
+def sae(truth: ArrayLike, predicted: ArrayLike) -> float:
+    """The error in total energy, as a share of it. NaN if the appliance is never on."""
+    true_watts, predicted_watts = _scored(truth, predicted)
+    total = true_watts.sum(dtype=np.float64)
     # A kettle of 1,500 W is below its F1 threshold, yet its energy is worth scoring.
-    return signal_aggregate_error(truth, predicted, OTHER_ON_WATTS)
+    if not (true_watts >= OTHER_ON_WATTS).any() or total <= 0:
+        return np.nan
+    return float(abs(predicted_watts.sum(dtype=np.float64) - total) / total)
+
+
+def _scored(truth: ArrayLike, predicted: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    known = ~np.isnan(truth)
+    return np.asarray(truth)[known], np.asarray(predicted)[known]
 
 
 def f1_metric(on_watts: Mapping[Hashable, float] | None = None) -> Metric:
@@ -62,7 +71,9 @@ def f1_metric(on_watts: Mapping[Hashable, float] | None = None) -> Metric:
 def right_states(truth: pd.Series, predicted: pd.Series, states: Bounds | None) -> np.ndarray:
     """Where both fall in the same state. An appliance without `states` is just on or off."""
     if states and truth.name in states:
-        bounds = np.asarray(states[truth.name])
+        if not are_bounds(given := states[truth.name]):
+            raise ValueError(f"The states of {truth.name!r} must be rising watts, not {given!r}.")
+        bounds = np.asarray(given)
         return np.searchsorted(bounds, truth) == np.searchsorted(bounds, predicted)
     threshold = on_threshold(truth.name)
     return (np.asarray(truth) >= threshold) == (np.asarray(predicted) >= threshold)
@@ -70,7 +81,7 @@ def right_states(truth: pd.Series, predicted: pd.Series, states: Bounds | None) 
 
 def state_accuracy_metric(states: Bounds | None = None) -> Metric:
     """The share of samples in the right state; `states` as in the CRF's parameter."""
-    return lambda truth, predicted: float(right_states(truth, predicted, states).mean())
+    return lambda truth, predicted: _share(right_states(truth, predicted, states), truth.notna())
 
 
 def total_accuracy(
@@ -78,7 +89,11 @@ def total_accuracy(
 ) -> float:
     """TAcc of He et al. (2019): the share of samples at which every appliance's state is right."""
     right = [right_states(truth[name], predicted[name], states) for name in truth.columns]
-    return float(np.all(right, axis=0).mean())
+    return _share(np.all(right, axis=0), truth.notna().all(axis=1))
+
+
+def _share(right: ArrayLike, known: pd.Series) -> float:
+    return float(np.asarray(right)[known].mean()) if known.any() else np.nan
 
 
 def register_metric(name: str, metric: Metric) -> None:
@@ -91,6 +106,9 @@ def register_metric(name: str, metric: Metric) -> None:
 
 def register_f1(name: str, on_watts: Mapping[Hashable, float]) -> None:
     """Add an F1 with other thresholds to the metrics that experiment dicts can name."""
+    for appliance, watts in on_watts.items():
+        if not is_number(watts) or watts <= 0:
+            raise ValueError(f"The threshold of {appliance!r} must be above 0 W, not {watts!r}.")
     register_metric(name, f1_metric(dict(on_watts)))
 
 
@@ -104,6 +122,3 @@ def register_defaults() -> None:
     for name, metric in defaults.items():
         if not hasattr(nilmtk.api, name):
             register_metric(name, metric)
-
-
-_registered: set[str] = set()
