@@ -1,5 +1,7 @@
 """Both classes under NILMTK's own API, beside its models."""
 
+import nilmtk
+import numpy as np
 import pytest
 from nilmtk.api import API
 from nilmtk.disaggregate import CO, FHMMExact
@@ -55,3 +57,36 @@ def test_chunks_and_kept_nans_cost_little_accuracy(experiment, options):
     assert (predicted - usual.gt_overall).abs().mean(axis=None) < 1.5 * usual.errors[0].mean(
         axis=None
     )
+
+
+@pytest.fixture
+def run_on(experiment, tmp_path):
+    def run(house, appliances, **options):
+        write_dataset(house, tmp_path / "house.h5")
+        window = {1: {"start_time": None, "end_time": None}}
+        datasets = {"house": {"path": str(tmp_path / "house.h5"), "buildings": window}}
+        part = {"datasets": datasets, "metrics": ["sae", "f1", "state_accuracy"]}
+        own = {"appliances": appliances, "methods": {"CRF": CRF({})}, "train": part, "test": part}
+        return API(experiment | own | options)
+
+    return run
+
+
+def test_an_outage_of_a_sub_meter_costs_no_score(run_on):
+    house = simulate_house(2)
+    house.loc[house.index[500:1500], "fridge"] = np.nan
+    api = run_on(house, [("fridge", 1)], DROP_ALL_NANS=False)
+    sae, f1, accuracy = (errors.iloc[0, 0] for errors in api.errors)
+    assert api.gt_overall.isna().any(axis=None)
+    assert sae < 0.1 and f1 > 0.95 and accuracy > 0.95
+
+
+def test_a_fridge_beside_a_freezer_works_without_synonyms(run_on, monkeypatch):
+    monkeypatch.setattr(nilmtk.Appliance, "allow_synonyms", False)
+    api = run_on(simulate_house(1).rename(columns={"kettle": "freezer"}), ["fridge", "freezer"])
+    assert api.errors[1].min(axis=None) > 0.9
+
+
+def test_a_freezer_that_is_only_a_synonym_of_the_fridge_is_reported(run_on, caplog):
+    run_on(simulate_house(1), ["fridge", "freezer"])
+    assert "'fridge' and 'freezer' have the same readings" in caplog.text

@@ -1,8 +1,10 @@
 import io
 import json
 import pickle
+import threading
 import zipfile
 
+import joblib
 import nilmtk.api
 import nilmtk.losses
 import numpy as np
@@ -15,8 +17,10 @@ from sklearn.metrics import f1_score
 
 from nilmtk_crf import LinearChainCRFDisaggregator as CRF
 from nilmtk_crf import register_f1, total_accuracy
-from nilmtk_crf.host import base, saving
+from nilmtk_crf.host import frames, saving
+from nilmtk_crf.host.files import whole_file
 from nilmtk_crf.host.training_set import TrainingSet
+from nilmtk_crf.workers import Workers
 from nilmtk_mc import MCNILM
 from tests.helpers import fitted, frame, home, mains, meters, predict, recording
 
@@ -89,6 +93,7 @@ def test_the_power_type_of_training_is_the_one_used_later():
         (lambda t: (mains(t.assign(mains="high")), meters(t)), "other than numbers"),
         (lambda t: ([frame(t["mains"], REACTIVE)], meters(t)), "Cannot find the power column"),
         (lambda t: (mains(t, t[::2]), meters(t, t[::2])), "period of 120 s"),
+        (lambda t: (mains(t), meters(t[::3])), "appliances have a sample period of 180 s.* 60 s"),
     ],
 )
 def test_bad_training_data_is_refused_and_the_model_is_kept(arguments, message):
@@ -99,10 +104,29 @@ def test_bad_training_data_is_refused_and_the_model_is_kept(arguments, message):
     assert_frame_equal(predict(model, home(50)), before)
 
 
+def test_two_rows_that_dropna_leaves_are_not_taken_for_another_period():
+    table, model = home(4), fitted(CRF({}), home(100))
+    table.iloc[1:3] = np.nan
+    assert table.dropna().index.freq == pd.Timedelta("180s")
+    assert_frame_equal(predict(model, table.dropna()), predict(model, table).iloc[[0, 3]])
+
+
+def test_daily_frames_keep_their_times_over_a_clock_change():
+    index = pd.date_range("2024-03-29", periods=5, freq="24h", tz="UTC").tz_convert("Europe/London")
+    found, watts = gathered(home(5).set_axis(index))
+    assert frames.to_frames(found, watts[:, :1])[0].index.equals(index)
+
+
+def test_a_building_without_a_usable_row_is_reported(caplog):
+    found, _ = gathered(home(20), home(20).assign(heater=np.nan))
+    assert found.buildings.tolist() == [0]
+    assert "Training frames [1] have no row" in caplog.text
+
+
 def test_input_past_the_limits_is_refused(monkeypatch):
     with pytest.raises(ValueError, match="101 appliances are past the limit of 100"):
         CRF({}).partial_fit(mains(home()), [(i, mains(home())) for i in range(101)])
-    monkeypatch.setattr(base, "MAX_ROWS", 500)
+    monkeypatch.setattr(frames, "MAX_ROWS", 500)
     with pytest.raises(ValueError, match="600 rows are past the limit of 500"):
         fitted(CRF({}))
 
@@ -116,6 +140,15 @@ def test_a_fitted_attribute_is_a_first_use_of_stored_chunks():
 def test_a_fitted_model_can_be_pickled_for_a_worker():
     model = fitted(MCNILM({}))
     assert_frame_equal(predict(pickle.loads(pickle.dumps(model)), home()), predict(model, home()))
+
+
+def test_jobs_follow_joblibs_configuration_unless_n_jobs_is_given(monkeypatch):
+    monkeypatch.setattr("joblib._parallel_backends.cpu_count", lambda: 4)
+    here = threading.get_ident()
+    with joblib.parallel_config(n_jobs=1):
+        assert Workers().map(threading.get_ident, [(), ()]) == [here, here]
+        assert here not in Workers(2).map(threading.get_ident, [(), ()])
+    assert here not in Workers().map(threading.get_ident, [(), ()])
 
 
 def test_metrics():
@@ -133,6 +166,23 @@ def test_metrics():
     with pytest.raises(ValueError, match="already means something"):
         register_f1("f1score", {})
     assert nilmtk.api.f1score is nilmtk.losses.f1score
+
+
+@pytest.mark.parametrize("name", ["sae", "f1", "state_accuracy"])
+def test_rows_without_a_true_reading_are_not_scored(name):
+    truth = pd.Series([0, 100, 100, np.nan, np.nan], name="fridge")
+    guess = pd.Series([0, 100, 0, 100, 100], name="fridge")
+    expected = {"sae": 1 / 2, "f1": 2 / 3, "state_accuracy": 2 / 3}[name]
+    assert getattr(nilmtk.api, name)(truth, guess) == pytest.approx(expected)
+    assert total_accuracy(truth.to_frame(), guess.to_frame()) == pytest.approx(2 / 3)
+
+
+def test_bad_thresholds_and_states_are_refused():
+    with pytest.raises(ValueError, match="threshold of 'kettle'"):
+        register_f1("f1_of_text", {"kettle": "900"})
+    table = pd.DataFrame({"a": [0, 50]})
+    with pytest.raises(ValueError, match="states of 'a' must be rising"):
+        total_accuracy(table, table, {"a": [100, 15]})
 
 
 def test_total_accuracy_needs_every_appliance_right():
@@ -210,3 +260,11 @@ def test_saving_keeps_other_files_and_a_bad_path_fails_before_training(saved):
     with pytest.raises(NotADirectoryError, match=r"notes\.txt is a file"):
         fitted(model)
     assert not hasattr(model, "appliances_")
+
+
+def test_a_file_under_the_home_folder_goes_there(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    with whole_file("~/notes.txt") as scratch:
+        scratch.write_text("mine")
+    assert list(tmp_path.iterdir()) == [tmp_path / "notes.txt"]

@@ -10,13 +10,13 @@ from nilmtk.api import API
 
 from nilmtk_crf import LinearChainCRFDisaggregator
 from nilmtk_crf.host.base import ArrayDisaggregator
-from nilmtk_crf.host.frames import ACTIVE, APPARENT, REACTIVE
+from nilmtk_crf.host.frames import ACTIVE, APPARENT, CURRENT, REACTIVE
 from nilmtk_crf.host.signals import mains_signals
 from nilmtk_mc.datasets import write_dataset
+from tests.helpers import recording
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
-CURRENT = ("current", "")
 DAY_1, DAY_2, DAY_3 = "2024-01-01", "2024-01-02", "2024-01-03"
 
 
@@ -182,6 +182,36 @@ def test_a_quantity_that_was_not_recorded_then_is_refused(tmp_path):
     write_dataset(table, path)
     with pytest.raises(ValueError, match="no 'current' at these times"):
         mains_signals(power_of(table.loc[DAY_2]), ACTIVE, ["current"], source(path, [1]))
+
+
+def test_rows_that_lack_only_the_signal_are_still_predicted():
+    def with_current(table):
+        return power_of(table).join(pd.DataFrame({CURRENT: table["mains current"]}))
+
+    train, test = house(1).loc[DAY_1], house(1).loc[DAY_2].copy()
+    crf = LinearChainCRFDisaggregator({"extra_signals": ["current"]})
+    crf.partial_fit([with_current(train)], [("fridge", [train["fridge"]])])
+    both_on = test["mains"] > 600
+    test.loc[both_on & (test.index.hour < 12), "mains current"] = np.nan
+    (watts,) = crf.disaggregate_chunk([with_current(test)])
+    np.testing.assert_allclose(watts["fridge"][both_on], 300, atol=5)
+    with pytest.raises(ValueError, match="column for 'current', but no readings"):
+        crf.disaggregate_chunk([with_current(test) * [1, np.nan]])
+
+
+def test_a_loaded_model_finds_the_signals_of_a_single_row(homes):
+    only_test = {"test": source(homes, [2])["test"]}
+    spy = Spy({"extra_signals": ["reactive"], "signal_source": only_test})
+    spy.fit_arrays(["fridge", "kettle"], recording([[0, 0]]), np.zeros((1, 2)))
+    row = house(2).loc[DAY_2].iloc[5:6]
+    spy.disaggregate_chunk([power_of(row)])
+    np.testing.assert_array_equal(spy.seen[-1].signals, row[["mains", "mains reactive"]])
+
+
+def test_a_window_may_name_its_time_zone(homes):
+    listed = {"test": part(homes, [1], f"{DAY_2} 01:00+01:00", None)}
+    found = mains_signals(power_of(house(1).loc[DAY_2]), ACTIVE, ["reactive"], listed)
+    np.testing.assert_array_equal(found.iloc[:, 1], house(1).loc[DAY_2, "mains reactive"])
 
 
 def test_a_building_that_the_file_lacks_is_named(homes):

@@ -1,10 +1,11 @@
-"""Opening a NILMTK file without side effects."""
+"""Opening a NILMTK file without side effects, and times in its zone."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import nilmtk
+import pandas as pd
 import tables
 
 from nilmtk_crf.host.files import PathLike
@@ -30,3 +31,13 @@ def open_dataset(path: PathLike) -> Iterator[nilmtk.DataSet]:
         if "timezone" not in dataset.metadata:
             raise ValueError(f"{path} names no time zone in its metadata")
         yield dataset
+
+
+def local_time(time: object, timezone: str | None) -> pd.Timestamp | None:
+    """A bound of a window. NILMTK's `set_window` refuses zones, and times at a clock change."""
+    if time is None:
+        return None
+    stamp = pd.Timestamp(str(time))
+    if stamp.tz is not None:
+        return stamp.tz_convert(timezone)
+    return stamp.tz_localize(timezone, ambiguous=True, nonexistent="shift_forward")

@@ -26,7 +26,7 @@ def whole_file(path: PathLike) -> Iterator[Path]:
 
     Of two writers of one path, the slower may fail with FileNotFoundError.
     """
-    path = Path(path).resolve()
+    path = Path(path).expanduser().resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
     try:

@@ -11,8 +11,12 @@ import pandas as pd
 from nilmtk_crf.recording import Recording, lengths_of
 
 ACTIVE, APPARENT, REACTIVE = ("power", "active"), ("power", "apparent"), ("power", "reactive")
+CURRENT = ("current", "")
+MAX_ROWS = 200_000_000
+MAX_APPLIANCES = 100
 GAP_PERIODS = 1.5  # a longer step between readings is a gap
 PERIOD_TOLERANCE = 0.05
+LEAST_EQUAL_STEPS = 5  # to show a period; fewer may be gaps
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,32 @@ def as_frames(frames: Any, what: str) -> list[pd.DataFrame]:
         if len(frame) and frame.index.hasnans:
             raise ValueError(f"{what} have a row without a timestamp.")
     return checked
+
+
+def check_size(n_rows: int, n_appliances: int = 0) -> None:
+    if n_rows > MAX_ROWS:
+        raise ValueError(
+            f"{n_rows:,} rows are past the limit of {MAX_ROWS:,}. "
+            "Use a longer sample period or a shorter window."
+        )
+    if n_appliances > MAX_APPLIANCES:
+        raise ValueError(f"{n_appliances} appliances are past the limit of {MAX_APPLIANCES}.")
+
+
+def columns_of(frame: pd.DataFrame) -> list[pd.Series]:
+    return [column for _, column in frame.items()]
+
+
+def standard_label(label: Hashable) -> Hashable:
+    """Data sets give current the type "", None or "apparent"."""
+    quantity = label[0] if isinstance(label, tuple) and label else label
+    return CURRENT if quantity == "current" else label
+
+
+def power_column(
+    frame: pd.DataFrame, what: str, prefer: Hashable = ACTIVE, besides: Sequence[Hashable] = ()
+) -> pd.Series:
+    return frame.iloc[:, list(frame.columns).index(power_label(frame, what, prefer, besides))]
 
 
 def power_label(
@@ -86,20 +116,24 @@ def _is_untidy(column: pd.Series) -> bool:
     return bool((np.diff(timestamps(column)) <= 0).any())
 
 
-def _tidy(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+def as_numbers(column: pd.Series) -> np.ndarray:
     try:
-        readings = column.to_numpy(np.float32, na_value=np.nan)
+        return column.to_numpy(np.float32, na_value=np.nan)
     except (TypeError, ValueError) as error:
         raise ValueError(f"Column {column.name!r} holds something other than numbers.") from error
+
+
+def _tidy(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    readings = as_numbers(column)
     if not _is_untidy(column):
         return timestamps(column), readings
     means = pd.Series(readings).groupby(timestamps(column)).mean()
     return means.index.to_numpy(), means.to_numpy()
 
 
-def steps_between(frame: pd.DataFrame) -> np.ndarray:
+def steps_between(times: np.ndarray) -> np.ndarray:
     """Seconds from each timestamp to the next later one."""
-    steps = np.diff(np.sort(timestamps(frame), kind="stable"))
+    steps = np.diff(np.sort(times, kind="stable"))
     return steps[steps > 0] / 1e9
 
 
@@ -108,19 +142,18 @@ def sample_period(steps: np.ndarray) -> float:
     return float(np.quantile(steps, 0.1, method="lower"))
 
 
-def check_period(frame: pd.DataFrame, period: float, expected_by: str) -> None:
-    """Refuse a frame that is plainly sampled at another period."""
-    steps = steps_between(frame)
+def check_period(steps: np.ndarray, period: float, found_in: str, expected_by: str) -> None:
+    """Refuse steps that are plainly those of another period."""
     if not len(steps):
         return
     own = sample_period(steps)
     finer = own < period * (1 - PERIOD_TOLERANCE)
-    # A few rows far apart may be the right period with gaps between them.
-    regular = frame.index.freq is not None or np.count_nonzero(steps == own) >= 5
+    # An index's `freq` is no evidence: pandas gives one to any two rows that `dropna` leaves.
+    regular = np.count_nonzero(steps == own) >= LEAST_EQUAL_STEPS
     coarser = regular and steps.min() > period * (1 + PERIOD_TOLERANCE)
     if finer or coarser:
         raise ValueError(
-            f"The mains have a sample period of {own:g} s, but {expected_by} {period:g} s. "
+            f"{found_in} a sample period of {own:g} s, but {expected_by} {period:g} s. "
             "Resample them, or set the experiment's 'sample_rate'."
         )
 
@@ -172,7 +205,8 @@ def to_frames(
     columns = pd.MultiIndex.from_tuples(labels, names=["physical_quantity", "type"])
     frames = []
     for run, start in zip(recording.runs(), recording.start_times, strict=True):
-        first = pd.Timestamp(start, tz="UTC").tz_convert(recording.timezone)
-        index = pd.date_range(first, periods=run.stop - run.start, freq=step)
+        # In UTC, since pandas takes a step of 24 hours in local time for a calendar day.
+        times = pd.date_range(pd.Timestamp(start, tz="UTC"), None, run.stop - run.start, step)
+        index = times.tz_convert(recording.timezone)
         frames.append(pd.DataFrame(values[run], index, columns, copy=True))
     return frames

@@ -23,7 +23,7 @@ class Param:
     choices: tuple[str, ...] = ()  # to suggest from, when a string is refused
 
 
-def is_whole(value: Any, least: int) -> bool:
+def is_whole(value: Any, least: float = -math.inf) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
 
 

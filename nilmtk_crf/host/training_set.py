@@ -1,8 +1,10 @@
 """The rows a model trains on, gathered from one call or from many chunks."""
 
 import hashlib
+import logging
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -12,20 +14,26 @@ from nilmtk_crf.host import frames
 from nilmtk_crf.host.frames import Readings
 from nilmtk_crf.recording import Recording
 
+log = logging.getLogger(__name__)
+
+STEPS_KEPT = 1000  # of each frame, to check its period once that of the longest is known
+
 
 class TrainingSet:
     def __init__(self) -> None:
         self.appliances: list[Hashable] = []
+        self.power_label: Hashable = None  # of the first mains frame that has rows
         self._stretches: list[list[Readings]] = []  # chunks known to follow one another
         self._digests: set[bytes] = set()
         self._period = float("inf")
         self._period_votes = 0
-        self._previews: list[pd.DataFrame] = []
+        self._first_steps: list[np.ndarray] = []
         self._ever_read: set[Hashable] = set()
 
     def add(self, mains: list[pd.DataFrame], train_appliances: Any, chunk_wise: bool) -> None:
         """Take one `partial_fit`'s data. Mains frames hold power, then the extra signals."""
-        meters = _by_appliance(train_appliances, len(mains))
+        meters = _by_appliance(list(train_appliances), len(mains))
+        frames.check_size(sum(map(len, mains)), len(meters))
         if self.appliances and set(meters) != set(self.appliances):
             raise ValueError(f"This chunk has {list(meters)}; earlier ones had {self.appliances}.")
         appliances = self.appliances or list(meters)
@@ -34,23 +42,26 @@ class TrainingSet:
             watts = [_watts(meters[name][building], name) for name in appliances]
             if any(len(w) and len(frame) and _is_naive(w) != _is_naive(frame) for w in watts):
                 raise ValueError("Mains and appliances must all have a time zone, or all lack it.")
-            signals = [frame.iloc[:, position] for position in range(frame.shape[1])]
-            found.append(frames.align(signals + watts, building))
+            found.append(frames.align(frames.columns_of(frame) + watts, building))
             self._ever_read |= {n for n, w in zip(appliances, watts, strict=True) if w.count()}
         self.appliances = appliances
         for frame, readings in zip(mains, found, strict=True):
-            if len(readings.times):
-                self._note_period(frame)
-                if chunk_wise:
-                    self._add_chunk(readings, alone=len(mains) == 1)
-                else:
-                    self._stretches.append([readings])
+            if not len(readings.times):
+                continue
+            self._note_mains(frame)
+            if chunk_wise:
+                self._add_chunk(readings, alone=len(mains) == 1)
+            else:
+                self._stretches.append([readings])
+        if not chunk_wise:
+            _warn_of_lost_buildings(found)
 
-    def _note_period(self, frame: pd.DataFrame) -> None:
-        steps = frames.steps_between(frame)
+    def _note_mains(self, frame: pd.DataFrame) -> None:
+        self.power_label = self.power_label or frame.columns[0]
+        steps = frames.steps_between(frames.timestamps(frame))
         if len(steps) > self._period_votes:
             self._period, self._period_votes = frames.sample_period(steps), len(steps)
-        self._previews.append(pd.DataFrame(index=frame.index[:1000].copy(deep=True)))
+        self._first_steps.append(steps[:STEPS_KEPT].copy())
 
     def _add_chunk(self, chunk: Readings, alone: bool) -> None:
         # Homes share timestamps, so only the content tells a replay from another home.
@@ -84,12 +95,35 @@ class TrainingSet:
             )
         if not self._period_votes:
             raise ValueError("Training needs at least two timestamps, to know the sample period.")
-        for preview in self._previews:
-            frames.check_period(preview, self._period, "other training frames have")
+        for steps in self._first_steps:
+            frames.check_period(steps, self._period, "The mains have", "other training frames have")
         parts = [_joined(stretch) for stretch in self._stretches]
-        return frames.to_recording(
-            parts, parts[0].values.shape[1] - len(self.appliances), self._period
-        )
+        for part in parts:
+            # Appliances sampled more slowly than mains would leave every row a run of its own.
+            steps = frames.steps_between(part.times)
+            frames.check_period(steps, self._period, "The appliances have", "the mains have")
+        n_signals = parts[0].values.shape[1] - len(self.appliances)
+        mains, watts = frames.to_recording(parts, n_signals, self._period)
+        _warn_of_twins(self.appliances, watts)
+        return mains, watts
+
+
+def _warn_of_lost_buildings(found: list[Readings]) -> None:
+    lost = [readings.building for readings in found if not len(readings.times)]
+    if 0 < len(lost) < len(found):
+        log.warning("Training frames %s have no row with both mains and every appliance", lost)
+
+
+def _warn_of_twins(appliances: list[Hashable], watts: np.ndarray) -> None:
+    totals = watts.sum(axis=0)
+    for one, other in combinations(range(len(appliances)), 2):
+        if totals[one] == totals[other] > 0 and np.array_equal(watts[:, one], watts[:, other]):
+            log.warning(
+                "%r and %r have the same readings. NILMTK gives one meter for two appliances "
+                "that share it, and for synonyms such as fridge and freezer.",
+                appliances[one],
+                appliances[other],
+            )
 
 
 def _by_appliance(train_appliances: Any, n_buildings: int) -> dict[Hashable, list[pd.DataFrame]]:
@@ -113,7 +147,7 @@ def _by_appliance(train_appliances: Any, n_buildings: int) -> dict[Hashable, lis
 def _watts(frame: pd.DataFrame, name: Hashable) -> pd.Series:
     if frame.empty:
         return pd.Series(dtype=np.float32)
-    return frame.iloc[:, list(frame.columns).index(frames.power_label(frame, repr(name)))]
+    return frames.power_column(frame, repr(name))
 
 
 def _is_naive(readings: pd.DataFrame | pd.Series) -> bool:
