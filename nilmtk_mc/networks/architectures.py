@@ -50,11 +50,13 @@ def treecnn(keras: Any, inputs: Any, dtype: str) -> Any:
         # Keras's default momentum needs more steps than a few images give.
         return layers.BatchNormalization(momentum=0.9, dtype=dtype)(x)
 
-    options = {"padding": "same", "dtype": dtype, **SIGNALS_LAST}
-    x = normalised(layers.Conv2D(16, 7, activation="relu", **options)(inputs))
-    x = normalised(layers.Conv2D(32, 2, (2, 1), **options)(x))
-    x = normalised(layers.Conv2DTranspose(16, 2, (2, 1), activation="relu", **options)(x))
-    return layers.Conv2DTranspose(1, 7, **options | {"dtype": "float32"})(x)
+    options = {"dtype": dtype, **SIGNALS_LAST}
+    x = normalised(layers.Conv2D(16, 7, padding="same", activation="relu", **options)(inputs))
+    x = normalised(layers.Conv2D(32, 2, (2, 1), padding="same", **options)(x))
+    # Cropping equals "same" padding here, which older Keras refuses on the torch back end.
+    x = layers.Conv2DTranspose(16, 2, (2, 1), activation="relu", **options)(x)
+    x = normalised(layers.Cropping2D(((0, 0), (0, 1)), **options)(x))
+    return layers.Conv2DTranspose(1, 7, padding="same", dtype="float32", **SIGNALS_LAST)(x)
 
 
 def _dropout(layers: Any, rate: float, dtype: str) -> Any:
