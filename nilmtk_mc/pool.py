@@ -26,7 +26,7 @@ class Pool:
         self._recipes, self._appliances = recipes, appliances
         self._seed, self._workers, self._cache = seed, workers, cache
         self._mains, self._watts = workers.share(mains), workers.share(watts)
-        if cache:
+        if cache:  # hashing takes time
             self._mains_key = fingerprint(mains)
             self._watts_keys = [fingerprint(column) for column in watts.T]
 

@@ -3,10 +3,12 @@ from importlib.util import find_spec
 import pytest
 from pandas.testing import assert_frame_equal
 
+from experiments.mc_paper.generality import table4
+from experiments.mc_paper.protocols import Protocol
 from nilmtk_mc import MCNILM
 from nilmtk_mc.networks import graphs
 from nilmtk_mc.submodels.native import Native
-from tests.helpers import fitted, frame, home, meters, predict
+from tests.helpers import fitted, frame, home, meters, predict, recording
 
 
 @pytest.fixture
@@ -90,3 +92,14 @@ def test_a_network_from_another_processor_or_back_end_misses(tmp_path, monkeypat
     monkeypatch.setattr(graphs, probe, lambda: answer)
     fitted(MCNILM(params), names=["heater"])
     assert len(trained) == 2
+
+
+def test_table_4_resumes_only_on_the_same_readings(tmp_path):
+    def alone(scale):
+        table = home() * scale
+        arrays = recording(table["mains"]), table[["heater"]].to_numpy()
+        protocol = Protocol("home", ["heater"], "co", arrays, 0.25, arrays, {})
+        return table4(protocol, ["hart85"], ["default"], {}, tmp_path)["alone"].item()
+
+    assert alone(1) == alone(1) == pytest.approx(alone(2) / 2, rel=0.1)
+    assert len((tmp_path / "table4.jsonl").read_text().splitlines()) == 2

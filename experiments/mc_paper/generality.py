@@ -62,7 +62,8 @@ def table4(
     cache: Path | None,
 ) -> pd.DataFrame:
     # A row is reused only for the same readings and the same code.
-    origin = name_for([protocol.split, *map(fingerprint, (*protocol.known, *protocol.test))])
+    data = [(fingerprint(m), fingerprint(w)) for m, w in (protocol.known, protocol.test)]
+    origin = name_for([protocol.split, data])
     source = {"data": protocol.name, "origin": origin}
     rows = []
     for sub_model in sub_models:
