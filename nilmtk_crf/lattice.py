@@ -4,6 +4,9 @@ Sequences are laid end to end: `scores` is (samples, states) and `lengths` says 
 A path scores the sum of its `scores[t, state]` and `transitions[previous, state]`. A score may
 be minus infinity, as long as one state of each sample is not; transitions are finite.
 
+With `kinds`, (samples,) uint8, the transitions vary: the move into sample `t` scores
+`transitions[kinds[t], previous, state]`, and moves are counted by kind too.
+
 The kernels release the GIL, so callers use all cores by running them in threads.
 """
 
@@ -18,8 +21,20 @@ WIDEST_FLOAT32_SPREAD = 35
 LEAST_LOCKSTEP_WORK = 2000  # multiplications a step; below this, BLAS costs more than a loop
 
 
+def count_moves(
+    labels: np.ndarray, lengths: np.ndarray, shape: tuple[int, ...], kinds: np.ndarray | None = None
+) -> np.ndarray:
+    """How often each transition occurs along `labels`, in the transitions' `shape`."""
+    moves = (labels[:-1], labels[1:]) if kinds is None else (kinds[1:], labels[:-1], labels[1:])
+    cells = np.delete(np.ravel_multi_index(moves, shape), np.cumsum(lengths[:-1]) - 1)
+    return np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
+
+
 def forward_backward(
-    scores: np.ndarray, transitions: np.ndarray, lengths: np.ndarray
+    scores: np.ndarray,
+    transitions: np.ndarray,
+    lengths: np.ndarray,
+    kinds: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """State probabilities (samples, states), expected transition counts, and the summed log Z."""
     top = float(transitions.max())
@@ -28,10 +43,31 @@ def forward_backward(
     rows, totals = np.empty(scores.shape, dtype), np.empty(len(scores))
     log_z = _subtract_peaks(scores, rows) + top * (len(scores) - np.count_nonzero(lengths))
     np.exp(rows, out=rows)  # numpy's exp and log are vectorised, and numba's are not
-    in_lockstep = len(scores) * moves.size > LEAST_LOCKSTEP_WORK * lengths.max(initial=0)
-    pairs = (_sweep_in_lockstep if in_lockstep else _sweep_in_turn)(rows, moves, lengths, totals)
+    if kinds is None and len(scores) * moves.size > LEAST_LOCKSTEP_WORK * lengths.max(initial=0):
+        pairs = _sweep_in_lockstep(rows, moves, lengths, totals)
+    else:
+        by_kind = _by_kind(moves, kinds, len(scores))
+        pairs = _sweep_in_turn(rows, *by_kind, lengths, totals).reshape(moves.shape)
     log_z += np.log(totals, out=totals).sum()
     return rows.astype(scores.dtype, copy=False), pairs * moves, float(log_z)
+
+
+def viterbi(
+    scores: np.ndarray,
+    transitions: np.ndarray,
+    lengths: np.ndarray,
+    kinds: np.ndarray | None = None,
+) -> np.ndarray:
+    """The best-scoring state of each sample, (samples,)."""
+    return _best_path(scores, *_by_kind(transitions, kinds, len(scores)), lengths)
+
+
+def _by_kind(
+    transitions: np.ndarray, kinds: np.ndarray | None, n_samples: int
+) -> tuple[np.ndarray, np.ndarray]:
+    if kinds is None:
+        return transitions[None], np.zeros(n_samples, np.uint8)
+    return transitions, kinds
 
 
 @kernel
@@ -54,21 +90,20 @@ def _subtract_peaks(scores: np.ndarray, out: np.ndarray) -> float:
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _sweep_in_turn(
-    rows: np.ndarray, moves: np.ndarray, lengths: np.ndarray, totals: np.ndarray
+    rows: np.ndarray, moves: np.ndarray, kinds: np.ndarray, lengths: np.ndarray, totals: np.ndarray
 ) -> np.ndarray:
     """One sequence after another, in float64: for few states, however long the sequences."""
-    n_states = len(moves)
-    pairs = np.zeros((n_states, n_states))
+    n_states, pairs = rows.shape[1], np.zeros(moves.shape)
     priors = np.empty((lengths.max() if len(lengths) else 0, n_states), rows.dtype)
     row, ratios = np.empty(n_states), np.empty(n_states)
     start = 0
     for length in lengths:
         for t in range(start, start + length):
-            total = 0.0
+            total, kind = 0.0, kinds[t]
             for j in range(n_states):
                 prior = 0.0 if t > start else 1.0
                 for i in range(n_states if t > start else 0):
-                    prior += rows[t - 1, i] * moves[i, j]
+                    prior += rows[t - 1, i] * moves[kind, i, j]
                 priors[t - start, j] = prior
                 row[j] = prior * rows[t, j]
                 total += row[j]
@@ -78,12 +113,12 @@ def _sweep_in_turn(
         for t in range(start + length - 1, start, -1):
             for j in range(n_states):
                 ratios[j] = rows[t, j] / priors[t - start, j]
-            total = 0.0
+            total, kind = 0.0, kinds[t]
             for i in range(n_states):
                 pull = 0.0
                 for j in range(n_states):
-                    pull += moves[i, j] * ratios[j]
-                    pairs[i, j] += rows[t - 1, i] * ratios[j]
+                    pull += moves[kind, i, j] * ratios[j]
+                    pairs[kind, i, j] += rows[t - 1, i] * ratios[j]
                 row[i] = pull * rows[t - 1, i]
                 total += row[i]
             for i in range(n_states):
@@ -144,8 +179,9 @@ def _sweep_in_lockstep(
 
 
 @kernel
-def viterbi(scores: np.ndarray, transitions: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """The best-scoring state of each sample, (samples,)."""
+def _best_path(
+    scores: np.ndarray, transitions: np.ndarray, kinds: np.ndarray, lengths: np.ndarray
+) -> np.ndarray:
     n_states = scores.shape[1]
     path = np.empty(len(scores), np.int32)
     came_from = np.zeros((lengths.max() if len(lengths) else 0, n_states), np.int32)
@@ -157,9 +193,9 @@ def viterbi(scores: np.ndarray, transitions: np.ndarray, lengths: np.ndarray) ->
             for j in range(n_states):
                 arriving[j] = -np.inf
             for i in range(n_states):
-                leaving = best[i]
+                leaving, kind = best[i], kinds[start + t]
                 for j in range(n_states):
-                    score = leaving + transitions[i, j]
+                    score = leaving + transitions[kind, i, j]
                     better = score > arriving[j]
                     arriving[j] = score if better else arriving[j]
                     came_from[t, j] = np.int32(i) if better else came_from[t, j]

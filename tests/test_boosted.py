@@ -12,7 +12,9 @@ from nilmtk_crf.boosted import pieces, rolling, synthetic, training
 from nilmtk_crf.boosted.clustering import find_bounds
 from nilmtk_crf.boosted.features import Features
 from nilmtk_crf.boosted.forest import Forest
+from nilmtk_crf.boosted.imprint import imprint
 from nilmtk_crf.boosted.sampling import sample_blocks
+from nilmtk_crf.boosted.transitions import step_kinds
 from nilmtk_mc.datasets import simulate_house
 from tests.helpers import fitted, frame, home, mains, meters, predict, recording
 
@@ -50,7 +52,7 @@ def test_a_switch_spread_over_two_samples_is_one_step():
 def test_features_of_runs_are_those_of_each_run_alone(lengths):
     def table(part):
         features = Features(part)
-        return np.array(features.common + features.near(1000.0))
+        return np.array([*features.common, *features.near(1000.0), features.step_kinds])
 
     whole = recording(np.random.default_rng(0).uniform(0, 3000, (lengths.sum(), 2)), lengths)
     apart = [table(whole.rows(run)) for run in whole.runs()]
@@ -75,17 +77,17 @@ def test_the_forest_kernel_equals_lightgbm(objective):
 
 def test_the_boosting_gradient_matches_finite_differences():
     rng = np.random.default_rng(0)
-    scores, transitions = rng.normal(size=(4, 3)), rng.normal(size=(3, 3))
-    labels = np.array([0, 2, 2, 1])
+    scores, transitions = rng.normal(size=(4, 3)), rng.normal(size=(2, 3, 3))
+    labels, kinds = np.array([0, 2, 2, 1]), np.uint8([0, 1, 0, 1])
 
     def loss(scores):
         def total(path):
-            return scores[range(4), path].sum() + transitions[path[:-1], path[1:]].sum()
+            return scores[range(4), path].sum() + transitions[kinds[1:], path[:-1], path[1:]].sum()
 
         paths = map(np.array, product(range(3), repeat=4))
         return np.log(sum(np.exp(total(path)) for path in paths)) - total(labels)
 
-    rows = training.Rows(np.zeros((1, 4)), labels, np.ones(4), np.array([4]))
+    rows = training.Rows(np.zeros((1, 4)), np.zeros(4), labels, np.ones(4), kinds, np.array([4]))
     gradient, _ = training.derivatives(rows, scores, transitions)
     nudges = np.eye(12).reshape(12, 4, 3) * 1e-5
     expected = [(loss(scores + nudge) - loss(scores - nudge)) / 2e-5 for nudge in nudges]
@@ -109,13 +111,50 @@ def test_states_are_found_above_standby():
     assert len(set(labels)) == 4
 
 
-def test_synthetic_houses_leave_no_ghost_of_an_early_or_larger_reading():
+def test_synthetic_houses_leave_no_ghost_of_an_early_or_larger_reading(monkeypatch):
+    monkeypatch.setattr(synthetic, "STRANGERS_A_DAY", 0)
     watts = home(3000)["heater"].to_numpy()
     house = recording(np.column_stack([500 + 1.2 * np.roll(watts, -1), 0.3 * watts]))
     ((other, moved),) = synthetic.synthetic_houses(house, watts, 10, 1, np.random.default_rng(0))
     assert not np.allclose(moved, watts)
-    assert np.ptp((other.mains - 1.2 * np.roll(moved, -1))[1:-1]) < 20
-    np.testing.assert_allclose(other.signals[:, 1], 0.3 * moved, atol=5)
+    rest = other.signals - np.column_stack([1.2 * np.roll(moved, -1), 0.3 * moved])
+    assert (np.abs(rest - np.median(rest, axis=0)) > 10).sum() <= 2  # where the two ends meet
+
+
+def test_an_imprint_has_the_gain_and_edges_of_mains_though_the_clocks_jitter():
+    rng = np.random.default_rng(0)
+    switches = np.arange(20, 3000, 25)
+    jittered = switches + rng.integers(-2, 3, len(switches))
+    watts, share = (np.searchsorted(s, np.arange(3020)) % 2 * 160.0 for s in (switches, jittered))
+    found = imprint(recording(50 + 1.5 * share), np.float32(watts))[:, 0]
+    assert np.median(found[share > 0]) == pytest.approx(240, rel=0.03)
+    assert np.abs(found - 1.5 * share).mean() < 0.5 * np.abs(1.5 * (watts - share)).mean()
+
+
+def test_strangers_come_at_their_rate_and_never_look_like_the_appliance():
+    watts = synthetic.strangers(400 * 1440, 60, 2000, np.random.default_rng(0))
+    rises = rolling.settled_steps(watts, np.array([len(watts)]), 1.0)
+    assert watts.min() > -0.01
+    assert (rises > 90).sum() == pytest.approx(4 * 400 * 0.89, rel=0.1)
+    assert (np.abs(rises - 2000) < 300).sum() < 0.1 * (np.abs(rises - 1000) < 150).sum()
+
+
+def test_strangers_keep_a_new_large_load_from_passing_for_the_largest_known(monkeypatch):
+    test = home(seed=1).eval("mains = cooler + pump + 80")
+    test["mains"] += 3500 * (np.arange(600) % 150 > 110)
+    taught = predict(fitted(CRF({}), home(6000)), test)["heater"].mean()
+    monkeypatch.setattr(synthetic, "STRANGERS_A_DAY", 0)
+    assert taught < 0.1 * predict(fitted(CRF({}), home(6000)), test)["heater"].mean()
+
+
+def test_an_appliance_switches_at_steps_of_its_own_size():
+    transitions = fitted(CRF({}), home(3000), names=["heater"]).model_.appliances[0].transitions
+    flat, small, rise, fall = (
+        transitions[step_kinds(np.float32([2000, 2000 + step]), np.array([2]))[1]]
+        for step in (0, 120, 2000, -2000)
+    )
+    assert rise[0, -1] > max(flat[0, -1], small[0, -1], fall[0, -1]) + 0.5
+    assert fall[-1, 0] > flat[-1, 0] + 0.5
 
 
 def test_watts_states_and_probabilities_agree_with_the_truth():

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp
 
 from nilmtk_crf import lattice
-from nilmtk_crf.lattice import forward_backward, viterbi
+from nilmtk_crf.lattice import count_moves, forward_backward, viterbi
 
 SWEEPS = {"in turn": np.inf, "in lockstep": 0}
 
@@ -70,6 +70,29 @@ def test_viterbi_finds_a_best_path(chain):
     parts = np.split(scores.astype(float), edges)
     found = [path_score(part, transitions, path) for part, path in zip(parts, paths, strict=True)]
     np.testing.assert_allclose(found, enumerate_paths(*chain)[3], atol=1e-9)
+
+
+@given(chain=chains(), seed=st.integers(0, 99))
+def test_transitions_by_kind_agree_with_enumeration(chain, seed):
+    rng, (scores, _, lengths) = np.random.default_rng(seed), chain
+    length, n_states = lengths.max(), scores.shape[1]
+    scores = scores[:length].astype(float)
+    transitions = 5 * rng.normal(size=(3, n_states, n_states))
+    kinds = rng.integers(3, size=length, dtype=np.uint8)
+    paths = np.array(list(product(range(n_states), repeat=length)))
+    moves = [(kinds[1:], path[:-1], path[1:]) for path in paths]
+    totals = scores[range(length), paths].sum(axis=1) + [transitions[m].sum() for m in moves]
+    shares = np.exp(totals - logsumexp(totals))
+
+    # Twice over, since nothing may pass from one sequence to the next.
+    twice = np.tile(scores, (2, 1)), transitions, np.array([length] * 2), np.tile(kinds, 2)
+    marginals, counts, log_z = forward_backward(*twice)
+    true_marginals = np.tensordot(shares, np.eye(n_states)[paths], 1)
+    np.testing.assert_allclose(marginals, np.tile(true_marginals, (2, 1)), atol=1e-9)
+    assert log_z == pytest.approx(2 * logsumexp(totals))
+    assert viterbi(*twice).tolist() == 2 * paths[totals.argmax()].tolist()
+    counted = [count_moves(np.tile(p, 2), twice[2], counts.shape, twice[3]) for p in paths]
+    np.testing.assert_allclose(counts, np.tensordot(shares, counted, 1), atol=1e-9)
 
 
 def test_many_states_together_equal_each_sequence_alone_in_float64(monkeypatch):

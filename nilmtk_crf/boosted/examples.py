@@ -6,16 +6,14 @@ from itertools import chain
 
 import numpy as np
 
-from nilmtk_crf.boosted.appliance import ApplianceCRF, path_features
+from nilmtk_crf.boosted.appliance import ApplianceCRF
 from nilmtk_crf.boosted.features import Features
 from nilmtk_crf.boosted.pieces import pieces
 from nilmtk_crf.boosted.sampling import sample_blocks
 from nilmtk_crf.boosted.synthetic import houses_wanted, synthetic_houses
+from nilmtk_crf.lattice import count_moves
 from nilmtk_crf.recording import Recording, kept_lengths
 from nilmtk_crf.workers import stop_if_abandoned
-
-WATT_ROWS = 4000  # for the watts within a state
-SYNTHETIC_WEIGHT = 0.5
 
 
 @dataclass(frozen=True)
@@ -23,8 +21,10 @@ class Rows:
     """Training rows in short sequences."""
 
     table: np.ndarray  # (features, rows)
+    watts: np.ndarray
     labels: np.ndarray
     weights: np.ndarray
+    step_kinds: np.ndarray
     lengths: np.ndarray
 
     @classmethod
@@ -35,45 +35,38 @@ class Rows:
     def sample(self, features: np.ndarray, keep: np.ndarray, weights: np.ndarray) -> "Rows":
         rows, lengths = np.flatnonzero(keep), kept_lengths(self.lengths, keep)
         table = np.array([self.table[feature, rows] for feature in features])
-        return Rows(table, self.labels[keep], self.weights[keep] * weights, lengths)
+        weights, kinds = self.weights[rows] * weights, self.step_kinds[rows]
+        return Rows(table, self.watts[rows], self.labels[rows], weights, kinds, lengths)
 
 
 def gather(
     model: ApplianceCRF, mains: Recording, watts: np.ndarray, n_rows: int, rng: np.random.Generator
-) -> tuple[Rows, Rows]:
-    """About `n_rows` labelled by state, and on rows labelled by the first guess's error."""
+) -> tuple[Rows, np.ndarray]:
+    """About `n_rows` rows, and the moves of all rows, (kinds of step, states, states)."""
     off, levels = model.states.bounds[0], model.states.levels
     # Scaling can push a synthetic run across a user's bound, into a state that never occurs.
     seen_levels = np.where(np.isfinite(model.prior), levels, np.inf)
     nearest_seen = np.abs(levels[:, None] - seen_levels).argmin(axis=1).astype(np.uint8)
     n_houses = 1 + houses_wanted(len(mains), int((watts > off).sum()))
     houses = chain([(mains, watts)], synthetic_houses(mains, watts, off, n_houses - 1, rng))
-    state_rows, watt_rows = [], []
-    for number, (house, truth) in enumerate(houses):
+    parts, moves = [], np.zeros(model.transitions.shape, int)
+    for house, truth in houses:
         labels = nearest_seen[model.states.label(truth)]
         keep, sampled = sample_blocks(interest(house.mains, labels), n_rows // n_houses, rng)
         weights = np.zeros(len(house), np.float32)
-        weights[keep] = sampled * (SYNTHETIC_WEIGHT if number else 1)
-        on = np.flatnonzero(labels)
-        for_watts = np.zeros(len(house), bool)
-        for_watts[rng.choice(on, min(len(on), WATT_ROWS // n_houses), replace=False)] = True
-
+        weights[keep] = sampled
         for piece in pieces(house):
             stop_if_abandoned()
-            part, path, first = house.rows(piece.wide), labels[piece.wide], piece.wide.start
-            features = Features(part)
-            columns = model.columns(features)
+            features = Features(house.rows(piece.wide))
+            kinds, own_lengths = features.step_kinds, house.rows(piece.own).lengths
+            moves += count_moves(labels[piece.own], own_lengths, moves.shape, kinds[piece.inner])
 
             kept = piece.mask(keep)
-            rows, lengths = np.flatnonzero(kept), kept_lengths(part.lengths, kept)
-            table = np.array([column[rows] for column in columns])
-            state_rows.append(Rows(table, path[rows], weights[first + rows], lengths))
-
-            rows = np.flatnonzero(piece.mask(for_watts))
-            guess, extra = path_features(model, features.power, part.lengths, path, rows)
-            table, ones = np.array([*extra, *(c[rows] for c in columns)]), np.ones_like(rows)
-            watt_rows.append(Rows(table, truth[first + rows] - guess, ones, ones))
-    return Rows.join(state_rows), Rows.join(watt_rows)
+            rows, lengths = np.flatnonzero(kept), kept_lengths(features.lengths, kept)
+            table = np.array([column[rows] for column in model.columns(features)])
+            at = piece.wide.start + rows
+            parts.append(Rows(table, truth[at], labels[at], weights[at], kinds[rows], lengths))
+    return Rows.join(parts), moves
 
 
 def interest(power: np.ndarray, labels: np.ndarray) -> np.ndarray:

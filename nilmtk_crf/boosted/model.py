@@ -64,8 +64,8 @@ class BoostedCRF:
         self, decode: Decoder, mains: Recording, piece: Piece, workers: Workers
     ) -> list[np.ndarray]:
         features = Features(mains)
-        jobs = [(appliance, features, mains.lengths) for appliance in self.appliances]
-        return [decoded[piece.inner] for decoded in workers.map(decode, jobs)]
+        jobs = [(decode, appliance, features) for appliance in self.appliances]
+        return [decoded[piece.inner] for decoded in workers.map(_score_and_decode, jobs)]
 
     def export(self) -> Any:
         return [appliance.export() for appliance in self.appliances]
@@ -73,3 +73,7 @@ class BoostedCRF:
     @classmethod
     def restore(cls, tree: Any) -> Self:
         return cls([ApplianceCRF.restore(appliance) for appliance in tree])
+
+
+def _score_and_decode(decode: Decoder, appliance: ApplianceCRF, features: Features) -> np.ndarray:
+    return decode(appliance, features, appliance.scores(features))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-BLOCK = 8  # consecutive rows, so that the chain has transitions to learn from
+BLOCK = 2  # consecutive rows: the fewest with a transition, since neighbours repeat each other
 FLOOR = 0.1  # of the mean importance: every block keeps some chance
 
 

@@ -1,21 +1,24 @@
-"""More training data from the same house: the appliance's runs, moved over the other loads."""
+"""More training data from the same house: the appliance's runs moved, and strange loads added."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from nilmtk_crf.boosted.rolling import rolling_max, shifted
+from nilmtk_crf.boosted.imprint import imprint
+from nilmtk_crf.boosted.rolling import rolling_max
 from nilmtk_crf.recording import Recording
 
 DAY = 86_400
 JITTER = 3600  # seconds; moving by whole days otherwise keeps habits at their time of day
 PAUSE = 900  # seconds; a run of the appliance may pause for twice this
 SCALE_SPREAD = 0.02  # of each run's watts
-BASE_LOAD_SPREAD = 30.0  # watts
-LEAST_CHANGE = 20.0  # watts
-RIDGE = 1.0
-MOST_HOUSES, MOST_ROWS, ENOUGH_ON_ROWS = 10, 300_000, 50_000
+BASE_LOAD_SPREAD = 15.0  # watts
+MOST_HOUSES, MOST_ROWS, ENOUGH_ON_ROWS = 20, 1_500_000, 50_000
+
+STRANGERS_A_DAY = 4
+STRANGER_WATTS, STRANGER_SECONDS = (100, 4000), (60, 7200)
+LOOKALIKE_RATIO = 1.22  # a stranger this close to the appliance's watts is left out
 
 
 def houses_wanted(n_rows: int, n_on_rows: int) -> int:
@@ -29,45 +32,49 @@ def synthetic_houses(
     """`count` new pairs of mains and appliance watts, on the same timestamps."""
     if count == 0:
         return
-    response = _response(mains, watts)
-    rest = mains.signals - _neighbours(watts, mains.lengths) @ response
+    own = imprint(mains, watts)
+    rest, per_watt = mains.signals - own, _per_watt(mains)
     np.maximum(rest[:, 0], 0, out=rest[:, 0])
+    full_watts = float(np.quantile(own[watts > off, 0], 0.9))
     day, pause = DAY / mains.period, round(PAUSE / mains.period)
     for _ in range(count):
         days = rng.integers(1, int(len(watts) / day)) if len(watts) >= 2 * day else rng.random()
-        moved = np.roll(watts, round(days * day + rng.normal(0, JITTER / mains.period)))
+        shift = round(days * day + rng.normal(0, JITTER / mains.period))
+        moved = np.roll(watts, shift)
         busy = rolling_max(moved, mains.lengths, pause, pause) > off
         run = np.cumsum(np.diff(busy, prepend=False))
-        scales = rng.lognormal(0, SCALE_SPREAD, run[-1] + 1).astype(np.float32)
-        moved = np.where(moved > off, moved * scales[run], moved)
-        signals = rest.copy()
-        signals[:, 0] = np.maximum(rest[:, 0] + rng.normal(0, BASE_LOAD_SPREAD), 0)
-        signals += _neighbours(moved, mains.lengths) @ response
-        yield replace(mains, signals=signals), moved
+        scales = rng.lognormal(0, SCALE_SPREAD, run[-1] + 1).astype(np.float32)[run]
+
+        added = strangers(len(watts), mains.period, full_watts, rng)
+        added = np.maximum(added + np.float32(rng.normal(0, BASE_LOAD_SPREAD)), -rest[:, 0])
+        signals = rest + added[:, None] * per_watt + np.roll(own, shift, axis=0) * scales[:, None]
+        yield replace(mains, signals=signals), np.where(moved > off, moved * scales, moved)
 
 
-def _response(mains: Recording, watts: np.ndarray) -> np.ndarray:
-    """What a watt of the appliance adds to each signal, a sample late, on time and early.
+def strangers(n_rows: int, period: float, unlike: float, rng: np.random.Generator) -> np.ndarray:
+    """The watts of loads that the house never had.
 
-    Meters differ in timing and in the kind of power they read. Subtracting the sub-meter as it
-    is would leave the appliance's ghost behind. This is a least-absolute-error fit to the steps.
+    Without them the trees take any new large load for the largest that they know.
     """
-    changes = np.diff(_neighbours(watts, mains.lengths), axis=0)
-    useful = np.abs(changes).max(axis=1) > LEAST_CHANGE
-    useful[mains.starts[1:] - 1] = False
-    causes, effects = changes[useful].astype(np.float64), np.diff(mains.signals, axis=0)[useful]
-    response = np.zeros((3, effects.shape[1]))
-    response[1, 0] = 1
-    for signal, effect in enumerate(effects.T):
-        usual = response[:, signal].copy()
-        floor = 0.02 * np.abs(effect).mean() + 1e-6 if len(effect) else 1
-        for _ in range(15):
-            weighted = causes.T / np.maximum(np.abs(effect - causes @ response[:, signal]), floor)
-            response[:, signal] = np.linalg.solve(
-                weighted @ causes + RIDGE * np.eye(3), weighted @ effect + RIDGE * usual
-            )
-    return response.astype(np.float32)
+    count = rng.poisson(STRANGERS_A_DAY * n_rows * period / DAY)
+    watts = _log_uniform(*STRANGER_WATTS, count, rng)
+    watts *= (watts > unlike * LOOKALIKE_RATIO) | (watts < unlike / LOOKALIKE_RATIO)
+    starts = rng.uniform(0, n_rows, count)
+    ends = starts + _log_uniform(*STRANGER_SECONDS, count, rng) / period
+    # A switch falls within a sample, which averages the watts before and after.
+    late, rows = np.modf(np.minimum([*starts, *ends], n_rows))
+    steps = np.concatenate([watts, -watts])
+    shares = np.concatenate([steps * (1 - late), steps * late])
+    changes = np.bincount(np.concatenate([rows, rows + 1]).astype(int), shares, n_rows)
+    return changes[:n_rows].cumsum().astype(np.float32)
 
 
-def _neighbours(watts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    return np.column_stack([shifted(watts, lengths, -1), watts, shifted(watts, lengths, 1)])
+def _log_uniform(low: float, high: float, count: int, rng: np.random.Generator) -> np.ndarray:
+    return low * (high / low) ** rng.random(count)
+
+
+def _per_watt(mains: Recording) -> np.ndarray:
+    """What a watt of the house's usual loads adds to each signal."""
+    steps = np.diff(mains.signals, axis=0).astype(np.float64)
+    together = (steps * steps[:, :1]).sum(axis=0)
+    return np.array([1, *together[1:] / max(together[0], 1)], np.float32)

@@ -6,11 +6,13 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from nilmtk_crf.boosted.appliance import ApplianceCRF
+from nilmtk_crf.boosted.appliance import ApplianceCRF, watt_features
 from nilmtk_crf.boosted.clustering import find_bounds
 from nilmtk_crf.boosted.examples import Rows, gather, interest
+from nilmtk_crf.boosted.features import POWER
 from nilmtk_crf.boosted.forest import Forest
 from nilmtk_crf.boosted.sampling import sample_blocks
+from nilmtk_crf.boosted.transitions import N_KINDS, transition_scores
 from nilmtk_crf.lattice import forward_backward
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.states import States
@@ -20,9 +22,8 @@ STAGES, ROUNDS = 9, 10
 STAGE_ROWS = 4000, 10_000  # the least and the most; between them, a third of the recording
 POOL_STAGES = 12  # the pool that stages draw from has rows for this many
 STAGE_FEATURES = 0.5  # of them all; binning a feature costs LightGBM more than using it
-WATT_ROUNDS = 30
-# Counted frequencies enter in part only: the trees see neighbouring samples too.
-TRANSITION_WEIGHT, PRIOR_WEIGHT = 0.15, 0.5
+WATT_ROWS, WATT_ROUNDS = 4000, 30
+PRIOR_WEIGHT = 0.5  # of the states' log frequencies, where the trees start from
 
 TREES: dict[str, Any] = {
     "num_leaves": 16,
@@ -38,7 +39,7 @@ TREES: dict[str, Any] = {
 }
 SCORE_TREES = TREES | {
     "objective": "none",
-    "learning_rate": 0.17,
+    "learning_rate": 0.22,
     "lambda_l2": 5,
     "max_delta_step": 1,
     "feature_fraction": 0.4,
@@ -56,43 +57,41 @@ def fit_appliance(
 ) -> ApplianceCRF:
     watts = np.ascontiguousarray(watts)
     states = States.measure(watts, find_bounds(watts) if bounds is None else bounds)
-    model = _counted(mains, watts, states)
+    model = _counted(watts, states)
     if np.isfinite(model.prior).sum() == 1:
         return model
     rng = np.random.default_rng(seed)
     stage_rows = int(np.clip(len(mains) // 3, *STAGE_ROWS))
-    state_rows, watt_rows = gather(model, mains, watts, POOL_STAGES * stage_rows, rng)
+    pool, moves = gather(model, mains, watts, POOL_STAGES * stage_rows, rng)
+    model = replace(model, transitions=transition_scores(moves))
     return replace(
         model,
-        score_trees=_boost_scores(model, state_rows, stage_rows, rng),
-        watt_trees=_boost_watts(watt_rows, rng),
+        score_trees=_boost_scores(model, pool, stage_rows, rng),
+        watt_trees=_boost_watts(states, pool, rng),
     )
 
 
-def _counted(mains: Recording, watts: np.ndarray, states: States) -> ApplianceCRF:
-    """The model before any trees: how often each state occurs, and follows another."""
-    labels, n_states = states.label(watts), len(states)
-    counts = np.bincount(labels, minlength=n_states)
-    pairs = np.delete(labels[:-1].astype(np.int16) * n_states + labels[1:], mains.starts[1:] - 1)
-    moves = np.bincount(pairs, minlength=n_states**2).reshape(n_states, n_states) + 0.5
-    transitions = TRANSITION_WEIGHT * np.log(moves / moves.sum(axis=1, keepdims=True))
+def _counted(watts: np.ndarray, states: States) -> ApplianceCRF:
+    """The model that knows only how often each state occurs."""
+    n_states = len(states)
+    counts = np.bincount(states.label(watts), minlength=n_states)
+    transitions = np.zeros((N_KINDS, n_states, n_states))
     with np.errstate(divide="ignore"):
         prior = PRIOR_WEIGHT * np.log(counts / counts.sum())
     weight = counts * np.sqrt(states.levels) * (np.arange(n_states) > 0)
     typical = states.levels[np.argsort(-weight)[: min(2, n_states - 1)]].max(initial=0)
-    return ApplianceCRF(
-        states, prior.astype(np.float32), transitions, float(typical), float(watts.max())
-    )
+    return ApplianceCRF(states, prior.astype(np.float32), transitions, float(typical))
 
 
 def _boost_scores(model: ApplianceCRF, pool: Rows, n_rows: int, rng: np.random.Generator) -> Forest:
     """Each stage grows trees on a new sample of the pool, rich in the rows still got wrong."""
-    scores, importance = model.base_scores(pool.table[0]), interest(pool.table[0], pool.labels)
+    power = pool.table[POWER]
+    scores, importance = model.base_scores(power), interest(power, pool.labels)
     forests: list[Forest] = []
     for _ in range(STAGES):
         if forests:
             scores += forests[-1].predict(pool.table)
-            chances = forward_backward(scores, model.transitions, pool.lengths)[0]
+            chances = forward_backward(scores, model.transitions, pool.lengths, pool.step_kinds)[0]
             right = np.take_along_axis(chances, pool.labels[:, None], axis=1)[:, 0]
             importance = np.maximum(1 - right, 0) * pool.weights
         keep, weights = sample_blocks(importance, n_rows, rng)
@@ -121,16 +120,19 @@ def derivatives(
     rows: Rows, scores: np.ndarray, transitions: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The gradient of the chain's negative log likelihood, and a diagonal for its Hessian."""
-    chances, weights = forward_backward(scores, transitions, rows.lengths)[0], rows.weights[:, None]
+    chances = forward_backward(scores, transitions, rows.lengths, rows.step_kinds)[0]
+    weights = rows.weights[:, None]
     hessian = np.maximum(2 * chances * (1 - chances), 1e-6)
     chances[np.arange(len(chances)), rows.labels] -= 1
     return chances * weights, hessian * weights
 
 
-def _boost_watts(rows: Rows, rng: np.random.Generator) -> Forest | None:
-    if len(rows.labels) < 2 * TREES["min_data_in_leaf"]:
+def _boost_watts(states: States, pool: Rows, rng: np.random.Generator) -> Forest | None:
+    """Trees for how far the watts are from their state's level."""
+    on = rng.permutation(np.flatnonzero(pool.labels))[:WATT_ROWS]
+    if len(on) < 2 * TREES["min_data_in_leaf"]:
         return None
-    params = WATT_TREES | {"seed": int(rng.integers(2**31))}
-    data = lightgbm.Dataset(rows.table.T, rows.labels)
+    levels, params = states.levels[pool.labels[on]], WATT_TREES | {"seed": int(rng.integers(2**31))}
+    data = lightgbm.Dataset(watt_features(levels, pool.table[:, on]).T, pool.watts[on] - levels)
     booster = lightgbm.train(params, data, WATT_ROUNDS, keep_training_booster=True)
     return Forest.of(booster, TREES["num_leaves"])

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from nilmtk_crf.blas import one_blas_thread
-from nilmtk_crf.lattice import forward_backward, kernel
+from nilmtk_crf.lattice import count_moves, forward_backward, kernel
 from nilmtk_crf.workers import Workers, stop_if_abandoned
 
 BLOCK_SAMPLES = 2048  # so that a block's lattice stays in the cache
@@ -42,10 +42,7 @@ class Problem:
 
     def observed_moves(self) -> np.ndarray:
         """How often each label follows each, (labels, labels)."""
-        moves = np.delete(
-            self.labels[:-1] * self.n_labels + self.labels[1:], np.cumsum(self.lengths[:-1]) - 1
-        )
-        return np.bincount(moves, minlength=self.n_labels**2).reshape(self.n_labels, -1)
+        return count_moves(self.labels, self.lengths, (self.n_labels, self.n_labels))
 
     def observed(self, dtype: DTypeLike) -> np.ndarray:
         """How often each weight counts towards the true labels."""
