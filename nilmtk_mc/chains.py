@@ -55,4 +55,4 @@ class ChainRunner:
 def _predict(
     model: SubModel, mains: Recording, before: list[np.ndarray], unbiased: bool
 ) -> np.ndarray:
-    return model.predict(mains.without(before), unbiased)
+    return model.predict_after(mains, before, unbiased)

@@ -40,10 +40,13 @@ class Pool:
             trained = self._workers.map(_train, map(self._job, missing), "Training sub-models")
             self.models.update(zip(missing, trained, strict=True))
 
+    def blends(self, target: int) -> bool:
+        return self._recipes[target].blends
+
     def _parent(self, node: Node) -> Node | None:
-        """The model to start from. It is fixed, so that the order of work changes nothing."""
+        """The model to build on. It is fixed, so that the order of work changes nothing."""
         removed, target = node
-        return ((), target) if removed and self._recipes[target].warm_start else None
+        return ((), target) if removed and self._recipes[target].needs_parent else None
 
     def _job(self, node: Node) -> tuple:
         removed, target = node

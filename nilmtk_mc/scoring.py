@@ -58,7 +58,18 @@ class Scorer:
         losses = self.losses(chains)
         return losses if len(set(self.metrics)) == 1 else [self.score(c, "mae") for c in chains]
 
-    def clearly_beats(self, chain: Chain, other: Chain) -> bool:
+    def passes(self, chain: Chain) -> bool:
+        alone = chain[-1:]
+        # A blend of two opinions tends to beat either, so there the lone model must prove itself.
+        if self._pool.blends(chain[-1]):
+            return not self._clearly_beats(alone, chain)
+        return self._clearly_beats(chain, alone)
+
+    def energy_share(self, appliance: int) -> float:
+        return float(self._energy[appliance] / max(self._energy.sum(), 1))
+
+    def _clearly_beats(self, chain: Chain, other: Chain) -> bool:
+        """Whether `chain` has the lower loss by more than noise."""
         loss, other_loss = self.losses([chain, other])
         # Jackknife: the lead with each block left out in turn.
         leads = self._losses_without_each_block(other) - self._losses_without_each_block(chain)
@@ -66,9 +77,6 @@ class Scorer:
         # A model that is worse than always-off needs less protection from a lucky rival.
         useless = self.score(other, "mae") > self._energy[other[-1]] / len(self._watts)
         return bool(other_loss - loss > STANDARD_ERRORS / (2 if useless else 1) * standard_error)
-
-    def energy_share(self, appliance: int) -> float:
-        return float(self._energy[appliance] / max(self._energy.sum(), 1))
 
     def _losses_without_each_block(self, chain: Chain) -> np.ndarray:
         tally = self._tallies[chain]

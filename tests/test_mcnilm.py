@@ -11,8 +11,10 @@ from nilmtk_crf import LinearChainCRFDisaggregator
 from nilmtk_crf.host import metrics
 from nilmtk_crf.workers import Workers
 from nilmtk_mc import MCNILM, load_model
+from nilmtk_mc.pool import Pool
 from nilmtk_mc.scoring import Scorer
 from nilmtk_mc.split import search_rows
+from nilmtk_mc.submodels import Menu
 from tests.helpers import (
     ACTIVE,
     LOADS,
@@ -208,6 +210,8 @@ def test_a_search_too_large_is_refused_with_its_count(calls):
         ({"sub_model": cache(lambda: CO({}))}, "a new model each time"),
         ({"sub_model": Share, "sub_model_params": {"save-model-path": "x"}}, "to MCNILM itself"),
         ({"sub_model_params": {"estimat": "mean"}}, "Did you mean 'estimate'"),
+        ({"sub_model_params": {"blend": "no"}}, "'blend' must be True or False"),
+        ({"sub_model_params": {"blend": True, "preset": "paper"}}, "needs the preset 'boosted'"),
         ({"sub_model_params": {"seed": 1}}, "to MCNILM itself"),
         ({"sub_model": "co", "sub_model_params": {"n": 1}}, "no parameter 'n'"),
         ({"sub_model": "co", "extra_signals": ["current"]}, "reads only power"),
@@ -270,10 +274,15 @@ def test_a_gain_in_one_burst_is_noise_and_a_steady_one_is_not():
         def __init__(self, watts):
             self.watts = np.float32(watts)
 
-        def predict(self, mains, unbiased):
+        def predict_after(self, mains, before, unbiased):
             return self.watts
 
     class ReadyPool:
+        blending = False
+
+        def blends(self, target):
+            return self.blending
+
         def train(self, nodes):
             pass
 
@@ -285,10 +294,33 @@ def test_a_gain_in_one_burst_is_noise_and_a_steady_one_is_not():
         pool, recording(np.ones(240)), np.full((240, 3), 100.0), "mae", [1] * 3, Workers(1)
     )
     assert scorer.losses([(1, 0)]) < scorer.losses([(2, 0)])
-    assert not scorer.clearly_beats((1, 0), (0,))
-    assert scorer.clearly_beats((2, 0), (0,))
+    assert not scorer.passes((1, 0))
+    assert scorer.passes((2, 0))
 
     idle = np.zeros((240, 3))  # now the lone model is worse than always-off
     pool.models[(1,), 0] = Fixed(np.r_[np.zeros(20), np.full(220, 90)])
     scorer = Scorer(pool, recording(np.ones(240)), idle, "mae", [1] * 3, Workers(1))
-    assert scorer.clearly_beats((1, 0), (0,))
+    assert scorer.passes((1, 0))
+
+    pool.blending = True  # now a loss in one burst is noise, and a steady one is not
+    pool.models |= {((1,), 0): Fixed(180 - burst), ((2,), 0): Fixed(np.full(240, 89.9))}
+    scorer = Scorer(pool, recording(np.ones(240)), idle + 100, "mae", [1] * 3, Workers(1))
+    assert scorer.passes((1, 0))
+    assert not scorer.passes((2, 0))
+
+
+def test_a_blended_link_survives_an_earlier_one_that_takes_its_watts():
+    def link(blend):
+        recipe = Menu({"sub_model": "crf", "sub_model_params": {"blend": blend}}).recipe("heater")
+        watts = train[["cooler", "heater"]].to_numpy()
+        pool = Pool([recipe] * 2, NAMES[:2], recording(train["mains"]), watts, 0, Workers(1))
+        pool.train([((0,), 1)])
+        return pool.models[(0,), 1]
+
+    train, test = home(3000), home(seed=1)
+    whole, heater = recording(test["mains"]), test["heater"].to_numpy()
+    right, greedy = test["cooler"].to_numpy(), test["cooler"].to_numpy() + 0.3 * heater
+    blended, plain = link(True), link(False)
+    assert np.abs(blended.predict_after(whole, [right], False) - heater).mean() < 5
+    found = [(m.predict_after(whole, [greedy], False) > 500).sum() for m in (blended, plain)]
+    assert found[0] > max(0.9 * (heater > 0).sum(), 2 * found[1])

@@ -24,8 +24,8 @@ class TableJudge:
 
     comparable_losses = losses
 
-    def clearly_beats(self, chain, other):
-        return self.table[other] - self.table[chain] > self.noise
+    def passes(self, chain):
+        return self.table[chain] < self.table[chain[-1:]] - self.noise
 
     def energy_share(self, appliance):
         return self.shares[appliance]

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 from nilmtk import Appliance, DataSet, ElecMeter, MeterGroup, TimeFrame
 
+from nilmtk_crf.host.dataset import local_time
 from nilmtk_crf.host.quiet import quiet
 from nilmtk_mc.datasets.names import label, no_appliance, squash, type_and_instance, usual_name
 
@@ -143,9 +144,7 @@ def _local_time(value: Any, timezone: str | None) -> pd.Timestamp | None:
         time = pd.NaT
     if time is pd.NaT:
         raise ValueError(f"{value!r} is not a time such as 2024-01-31 or 2024-01-31 18:00")
-    if time.tz is not None:
-        return time.tz_convert(timezone)
-    return time.tz_localize(timezone, ambiguous=True, nonexistent="shift_forward")
+    return local_time(time, timezone)
 
 
 def _sub_meters(elec: MeterGroup) -> list[Meter]:

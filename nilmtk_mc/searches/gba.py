@@ -22,15 +22,15 @@ def choose(judge: Judge, n_appliances: int, max_length: int) -> list[Chain]:
 
 
 def choose_checked(judge: Judge, n_appliances: int, max_length: int) -> list[Chain]:
-    """The best of GBA's chain and the pairs, if it beats the lone model by more than noise."""
+    """The best of GBA's chain and the pairs, of those that pass against the lone model."""
     paths = choose(judge, n_appliances, max_length)
     judge.losses(paths)
     chosen = []
     for path, (alone, *pairs) in zip(
         paths, by_target(n_appliances, min(max_length, 2)), strict=True
     ):
-        proven = [chain for chain in (*pairs, path) if judge.clearly_beats(chain, alone)]
-        chosen.append(best_of(judge, [alone, *proven]))
+        passed = [chain for chain in (*pairs, path) if len(chain) > 1 and judge.passes(chain)]
+        chosen.append(best_of(judge, passed or [alone]))
     return chosen
 
 

@@ -13,8 +13,8 @@ class Judge(Protocol):
     def comparable_losses(self, chains: Sequence[Chain]) -> list[float]:
         """The same, in one unit for all targets, so that they can be added."""
 
-    def clearly_beats(self, chain: Chain, other: Chain) -> bool:
-        """Whether `chain` has the lower loss by more than noise."""
+    def passes(self, chain: Chain) -> bool:
+        """Whether `chain` is a safer bet than its target's lone model, noise considered."""
 
     def energy_share(self, appliance: int) -> float:
         """The appliance's share of all the appliances' energy."""

@@ -1,6 +1,6 @@
 """What a chain asks of a sub-model."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -21,7 +21,8 @@ class Recipe:
     extra_signals: tuple[str, ...]
     n_jobs: int | None
     # The adapter's `prepare` fills these in.
-    warm_start: bool = False  # a chained model starts from the target's lone one
+    needs_parent: bool = False  # a chained model builds on the target's lone one
+    blends: bool = False  # and keeps its opinion, so that a bad link does little harm
     foreign: bool = False  # someone else's code: it runs in this process, and is never cached
     lacks: tuple[str, ...] = ()  # methods that saving would need
 
@@ -54,12 +55,18 @@ class SubModel:
         return [recipe.name, recipe.params, recipe.extra_signals, self.appliance, self.seed]
 
     def fit(self, mains: Recording, watts: np.ndarray, parent: "SubModel | None") -> None:
-        """`parent` is the same target's lone model, if the recipe asks for a warm start."""
+        """`parent` is the same target's lone model, if the recipe needs it."""
         raise NotImplementedError
 
     def predict(self, mains: Recording, unbiased: bool) -> np.ndarray:
         """float32 (samples,), finite and not negative."""
         raise NotImplementedError
+
+    def predict_after(
+        self, mains: Recording, before: Sequence[np.ndarray], unbiased: bool
+    ) -> np.ndarray:
+        """The same as a link of a chain, whose earlier links predicted the watts `before`."""
+        return self.predict(mains.without(before), unbiased)
 
     def export(self) -> Any:
         raise NotImplementedError

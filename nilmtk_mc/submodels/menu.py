@@ -10,13 +10,14 @@ from nilmtk_crf.host.params import Param, check_appliances, did_you_mean
 from nilmtk_mc.networks.disaggregators import DAE, GRU, Seq2Point, TreeCNN
 from nilmtk_mc.submodels.base import Recipe, SubModel
 from nilmtk_mc.submodels.co import StockCO
+from nilmtk_mc.submodels.crf import LinkCRF
 from nilmtk_mc.submodels.fhmm import StockFHMM
 from nilmtk_mc.submodels.foreign import Foreign
 from nilmtk_mc.submodels.hart85 import EdgeDetection
 from nilmtk_mc.submodels.native import Native
 
 BUILT_IN: dict[str, tuple[type[SubModel], type]] = {
-    "crf": (Native, LinearChainCRFDisaggregator),
+    "crf": (LinkCRF, LinearChainCRFDisaggregator),
     "co": (StockCO, CO),
     "fhmm": (StockFHMM, FHMMExact),
     "hart85": (EdgeDetection, Hart85),

@@ -29,7 +29,7 @@ class Native(SubModel):
             if ALIASES.get(key, key) in COMMON_PARAMS:
                 raise ValueError(f"Give {key!r} to MCNILM itself, not in 'sub_model_params'.")
         checked = _new_model(recipe).params
-        return replace(recipe, warm_start=checked.get("warm_start", False))
+        return replace(recipe, needs_parent=checked.get("warm_start", False))
 
     def identity(self) -> list[Any]:
         arithmetic = self.model.arithmetic() if isinstance(self.model, Network) else ()
@@ -52,4 +52,5 @@ class Native(SubModel):
 
 def _new_model(recipe: Recipe, **own: Any) -> ArrayDisaggregator:
     common = {"extra_signals": recipe.extra_signals, "n_jobs": recipe.n_jobs, "verbose": False}
-    return recipe.make({**recipe.params, **common, **own})
+    given = {key: value for key, value in recipe.params.items() if key not in recipe.adapter.PARAMS}
+    return recipe.make({**given, **common, **own})

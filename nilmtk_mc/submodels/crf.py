@@ -1,0 +1,64 @@
+"""The CRF as a link of a chain.
+
+A residual is easier to read than mains, except where an earlier link was wrong. So the link
+averages its state scores with those of the target's lone model, which reads mains itself.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from nilmtk_crf.boosted.appliance import ApplianceCRF
+from nilmtk_crf.boosted.features import Features
+from nilmtk_crf.boosted.pieces import pieces
+from nilmtk_crf.host.params import Param, flag, read_params
+from nilmtk_crf.recording import Recording
+from nilmtk_mc.submodels.base import Recipe, SubModel
+from nilmtk_mc.submodels.native import Native
+
+
+class LinkCRF(Native):
+    PARAMS: ClassVar[dict[str, Param]] = {"blend": flag(True)}
+
+    _lone: ApplianceCRF | None = None
+
+    @classmethod
+    def prepare(cls, recipe: Recipe) -> Recipe:
+        own = {key: value for key, value in recipe.params.items() if key in cls.PARAMS}
+        blend = read_params(own, cls.PARAMS, "The sub-model 'crf'")["blend"]
+        boosted = recipe.params.get("preset", "boosted") == "boosted"
+        recipe = super().prepare(recipe)
+        if own and blend and not boosted:
+            raise ValueError("'blend' needs the preset 'boosted'.")
+        return replace(recipe, needs_parent=blend and boosted, blends=blend and boosted)
+
+    def fit(self, mains: Recording, watts: np.ndarray, parent: SubModel | None) -> None:
+        super().fit(mains, watts, None)
+        self._lone = parent._appliance_crf() if isinstance(parent, LinkCRF) else None
+
+    def predict_after(
+        self, mains: Recording, before: Sequence[np.ndarray], unbiased: bool
+    ) -> np.ndarray:
+        if not self._lone:
+            return super().predict_after(mains, before, unbiased)
+        own, residual = self._appliance_crf(), mains.without(before)
+        estimate = "mean" if unbiased else self.model.params["estimate"]
+        watts = []
+        for piece in pieces(mains):
+            scores = self._lone.scores(Features(mains.rows(piece.wide)))
+            features = Features(residual.rows(piece.wide))
+            scores = (scores + own.scores(features)) / 2
+            watts.append(own.watts(features, scores, estimate)[piece.inner])
+        return np.concatenate(watts)
+
+    def _appliance_crf(self) -> ApplianceCRF:
+        return self.model.model_.appliances[0]
+
+    def export(self) -> Any:
+        return {"own": super().export(), "lone": self._lone and self._lone.export()}
+
+    def restore(self, tree: Any) -> None:
+        super().restore(tree["own"])
+        self._lone = tree["lone"] and ApplianceCRF.restore(tree["lone"])
