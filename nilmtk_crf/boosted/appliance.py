@@ -13,6 +13,7 @@ from nilmtk_crf.states import States
 # A state that draws more than the whole house is all but impossible. Without this penalty a
 # rare state can stick for days. It is not infinite, since the two meters can disagree.
 OVERDRAW_PENALTY = 4.0
+OVERDRAW_SHARE, OVERDRAW_WATTS = 0.8, 20  # how far they may disagree without it
 # Picking one state per sample, a stiffer chain than the trained one raises fewer false alarms.
 # It also drops doubtful runs whole, so probabilities and the mean come from the trained one.
 STIFFNESS = 3.5
@@ -32,7 +33,7 @@ class ApplianceCRF:
 
     def base_scores(self, power: np.ndarray) -> np.ndarray:
         floors = np.insert(self.states.bounds, 0, 0)
-        overdraws = 0.8 * floors > np.maximum(power, 0)[:, None] + 20
+        overdraws = OVERDRAW_SHARE * floors > np.maximum(power, 0)[:, None] + OVERDRAW_WATTS
         return self.prior - np.float32(OVERDRAW_PENALTY) * overdraws
 
     def scores(self, features: Features) -> np.ndarray:

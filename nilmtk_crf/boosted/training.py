@@ -78,9 +78,13 @@ def _counted(watts: np.ndarray, states: States) -> ApplianceCRF:
     transitions = np.zeros((N_KINDS, n_states, n_states))
     with np.errstate(divide="ignore"):
         prior = PRIOR_WEIGHT * np.log(counts / counts.sum())
-    weight = counts * np.sqrt(states.levels) * (np.arange(n_states) > 0)
-    typical = states.levels[np.argsort(-weight)[: min(2, n_states - 1)]].max(initial=0)
-    return ApplianceCRF(states, prior.astype(np.float32), transitions, float(typical))
+    return ApplianceCRF(states, prior.astype(np.float32), transitions, _typical(states, counts))
+
+
+def _typical(states: States, counts: np.ndarray) -> float:
+    """The higher of the two on levels that count most, by how often and how high they are."""
+    weight = counts[1:] * np.sqrt(states.levels[1:])
+    return float(states.levels[1:][np.argsort(-weight)[:2]].max(initial=0))
 
 
 def _boost_scores(model: ApplianceCRF, pool: Rows, n_rows: int, rng: np.random.Generator) -> Forest:

@@ -77,7 +77,7 @@ def read_params(given: Any, declared: Mapping[str, Param], owner: str) -> dict[s
         if not (value is None and param.default is None) and not param.accepts(value):
             hint = did_you_mean(value, param.choices) if isinstance(value, str) else ""
             raise ValueError(f"{owner}: {name!r} must be {param.expected}, not {value!r}.{hint}")
-        values[name] = value
+        values[name] = value.item() if isinstance(value, np.generic) else value
     return values
 
 

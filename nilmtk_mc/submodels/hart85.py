@@ -75,7 +75,7 @@ class EdgeDetection(SubModel):
 
     def _pairs(self, steps: np.ndarray) -> list[pd.DataFrame]:
         keys = ("min_tolerance", "percent_tolerance", "large_transition")
-        size, tolerances = int(self._params["buffer_size"]), {k: self._params[k] for k in keys}
+        size, tolerances = self._params["buffer_size"], {k: self._params[k] for k in keys}
         buffer = PairBuffer([frames.ACTIVE], size, num_measurements=2, **tolerances)
         nothing, pairs = buffer.matched_pairs, []
         for step in enumerate(steps):

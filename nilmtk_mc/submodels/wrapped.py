@@ -36,7 +36,7 @@ class Wrapped(SubModel):
 
     @contextmanager
     def contained(self) -> Iterator[None]:
-        with quiet(), seeded(int(self.seed) % 2**32):  # the seeds that both generators take
+        with quiet(), seeded(self.seed % 2**32):  # the seeds that both generators take
             stop_if_abandoned()
             yield
 
