@@ -83,8 +83,9 @@ def _counted(watts: np.ndarray, states: States) -> ApplianceCRF:
 
 def _typical(states: States, counts: np.ndarray) -> float:
     """The higher of the two on levels that count most, by how often and how high they are."""
-    weight = counts[1:] * np.sqrt(states.levels[1:])
-    return float(states.levels[1:][np.argsort(-weight)[:2]].max(initial=0))
+    seen_on = np.flatnonzero(counts[1:]) + 1
+    levels, counts = states.levels[seen_on], counts[seen_on]
+    return float(levels[np.argsort(-counts * np.sqrt(levels))[:2]].max(initial=0))
 
 
 def _boost_scores(model: ApplianceCRF, pool: Rows, n_rows: int, rng: np.random.Generator) -> Forest:
