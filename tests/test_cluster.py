@@ -18,7 +18,7 @@ distributed = pytest.importorskip("distributed", reason="needs the extra 'dask'"
 
 NAMES = ["fridge", "kettle", "microwave"]
 PARAMS = {"search_split": list(range(41, 54))}
-ON_THIS_MACHINE = {"host": "127.0.0.1", "dashboard_address": None}
+ON_THIS_MACHINE = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 
 
 @pytest.fixture(scope="module")
