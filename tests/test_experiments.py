@@ -2,6 +2,7 @@
 
 from importlib.util import find_spec
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -9,7 +10,11 @@ from experiments import compare, validate
 from experiments.mc_paper import protocols
 from experiments.mc_paper.__main__ import main as mc_paper
 from experiments.tasks import read_tasks
+from nilmtk_crf.workers import Workers
+from nilmtk_mc import Seq2Point
 from nilmtk_mc.datasets import simulate_house, write_dataset
+from nilmtk_mc.scoring import Scorer
+from tests.helpers import home, recording
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -84,3 +89,17 @@ def test_the_dataport_protocol_splits_68_homes(tmp_path, capsys):
     options = ["--sub-models", "treecnn", "--settings", "paper", "--params", "{n_epochs: 1}"]
     mc_paper(["table4", "--dataport", str(tmp_path / "few.h5"), *options])
     assert "Dataport, 5 homes" in capsys.readouterr().out
+
+
+@pytest.mark.skipif(not find_spec("keras"), reason="needs the extra 'networks'")
+def test_the_benchmarks_stock_networks_run_in_a_chain(monkeypatch):
+    from experiments.benchmarks import network_search
+
+    monkeypatch.setattr(
+        network_search, "NETWORK", Seq2Point({"sequence_length": 31, "n_epochs": 1})
+    )
+    data = recording(home()["mains"]), home()[["heater", "cooler"]].to_numpy()
+    pool = network_search.StockPool(*data)
+    (loss,) = Scorer(pool, *data, "mae", [0, 0], Workers(1)).losses([(0, 1)])
+    assert np.isfinite(loss)
+    assert set(pool.models) == {((), 0), ((0,), 1)}

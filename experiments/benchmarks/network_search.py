@@ -45,8 +45,9 @@ class StockNetwork:
         examples = Examples(mains, NETWORK.lay_out(mains), self.scaling, len(mains))
         return next(examples.batches(range(len(mains))))[0]
 
-    def predict(self, mains: Recording, unbiased: bool) -> np.ndarray:
-        outputs = self.model.predict(self._windows(mains), NETWORK.params["batch_size"], verbose=0)
+    def predict_after(self, mains: Recording, before: list, unbiased: bool) -> np.ndarray:
+        windows = self._windows(mains.without(before))
+        outputs = self.model.predict(windows, NETWORK.params["batch_size"], verbose=0)
         return np.maximum(outputs.ravel() * np.float32(self.scaling.watts), 0)
 
 
