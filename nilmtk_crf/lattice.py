@@ -11,10 +11,8 @@ The kernels release the GIL, so callers use all cores by running them in threads
 """
 
 import numpy as np
-from numba import njit
 
-# Sums may be reordered, so that they vectorise. Infinities keep their meaning.
-kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
+from nilmtk_crf.compiling import kernel, vectorised_kernel
 
 # The recursions hold numbers as far apart as exp(2 * the spread of the transitions).
 WIDEST_FLOAT32_SPREAD = 35
@@ -70,7 +68,7 @@ def _by_kind(
     return transitions, kinds
 
 
-@kernel
+@vectorised_kernel
 def _subtract_peaks(scores: np.ndarray, out: np.ndarray) -> float:
     """Write each sample's scores less their maximum. Returns the summed maxima."""
     total = 0.0
@@ -88,7 +86,7 @@ def _subtract_peaks(scores: np.ndarray, out: np.ndarray) -> float:
 # scale factors to `totals`, and return the expected transition counts divided by `moves`.
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _sweep_in_turn(
     rows: np.ndarray, moves: np.ndarray, kinds: np.ndarray, lengths: np.ndarray, totals: np.ndarray
 ) -> np.ndarray:
@@ -127,7 +125,7 @@ def _sweep_in_turn(
     return pairs
 
 
-@kernel
+@vectorised_kernel
 def _sweep_in_lockstep(
     rows: np.ndarray, moves: np.ndarray, lengths: np.ndarray, totals: np.ndarray
 ) -> np.ndarray:
@@ -178,7 +176,7 @@ def _sweep_in_lockstep(
     return pairs
 
 
-@kernel
+@vectorised_kernel
 def _best_path(
     scores: np.ndarray, transitions: np.ndarray, kinds: np.ndarray, lengths: np.ndarray
 ) -> np.ndarray:

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import njit
+
+from nilmtk_crf.compiling import kernel
 
 ROWS_AT_ONCE = 512
 
@@ -58,7 +59,7 @@ class Forest:
         return np.ascontiguousarray(out.T)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _add(
     leaves: np.ndarray,
     features: np.ndarray,

@@ -1,10 +1,11 @@
 """Sliding-window kernels over runs laid end to end. No window reaches from one run to the next."""
 
 import numpy as np
-from numba import njit
+
+from nilmtk_crf.compiling import kernel
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def shifted(x: np.ndarray, lengths: np.ndarray, ahead: int) -> np.ndarray:
     """The value `ahead` samples later, or the run's last (or first) one."""
     out, start = np.empty_like(x), 0
@@ -16,7 +17,7 @@ def shifted(x: np.ndarray, lengths: np.ndarray, ahead: int) -> np.ndarray:
     return out
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def rolling_min(x: np.ndarray, lengths: np.ndarray, before: int, after: int) -> np.ndarray:
     """The minimum from `before` samples earlier to `after` later, in linear time (van Herk)."""
     out, start = np.empty_like(x), 0
@@ -47,7 +48,7 @@ def rolling_max(x: np.ndarray, lengths: np.ndarray, before: int, after: int) -> 
     return -rolling_min(-x, lengths, before, after)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def rolling_mean(x: np.ndarray, lengths: np.ndarray, before: int, after: int) -> np.ndarray:
     out, start = np.empty_like(x), 0
     for length in lengths:
@@ -61,7 +62,7 @@ def rolling_mean(x: np.ndarray, lengths: np.ndarray, before: int, after: int) ->
     return out
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def settled_steps(x: np.ndarray, lengths: np.ndarray, noise: float) -> np.ndarray:
     """The size of each step at its row, else 0. Averaging spreads a switch over two samples."""
     steps, start = np.zeros_like(x), 0
@@ -78,7 +79,7 @@ def settled_steps(x: np.ndarray, lengths: np.ndarray, noise: float) -> np.ndarra
     return steps
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def nearest_steps(steps: np.ndarray, lengths: np.ndarray, least: float, far: int) -> np.ndarray:
     """Size and age of the last step over `least`, and size and wait of the next: (4, samples)."""
     out, start = np.empty((4, len(steps)), steps.dtype), 0

@@ -12,7 +12,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from nilmtk_crf.lattice import kernel
+from nilmtk_crf.compiling import vectorised_kernel
 from nilmtk_crf.paper.likelihood import Problem
 from nilmtk_crf.paper.stopping import Stopping
 from nilmtk_crf.workers import Workers
@@ -71,7 +71,7 @@ def _by_total(problem: Problem) -> list[_Group]:
     ]
 
 
-@kernel
+@vectorised_kernel
 def _scale(
     weights: np.ndarray,
     observed: np.ndarray,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nilmtk_crf.lattice import kernel
+from nilmtk_crf.compiling import vectorised_kernel
 from nilmtk_crf.paper.likelihood import Problem, transitions_of
 from nilmtk_crf.paper.stopping import Stopping
 from nilmtk_crf.workers import Workers
@@ -90,7 +90,7 @@ def _direction(gradient: np.ndarray, pairs: deque[Pair], scales: np.ndarray) -> 
     return direction
 
 
-@kernel
+@vectorised_kernel
 def _scales(
     weights: np.ndarray, gradient: np.ndarray, observed: np.ndarray, C: float
 ) -> np.ndarray:
@@ -110,7 +110,7 @@ def _scales(
 # BLAS would start threads of its own for these, and sum in float32.
 
 
-@kernel
+@vectorised_kernel
 def _dot(left: np.ndarray, right: np.ndarray) -> float:
     left, right = left.ravel(), right.ravel()
     total = 0.0
@@ -119,7 +119,7 @@ def _dot(left: np.ndarray, right: np.ndarray) -> float:
     return total
 
 
-@kernel
+@vectorised_kernel
 def _add(total: np.ndarray, factor: float, other: np.ndarray) -> None:
     total, other, factor32 = total.ravel(), other.ravel(), np.float32(factor)
     for i in range(len(total)):

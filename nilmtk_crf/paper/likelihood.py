@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from nilmtk_crf.blas import one_blas_thread
-from nilmtk_crf.lattice import count_moves, forward_backward, kernel
+from nilmtk_crf.compiling import vectorised_kernel
+from nilmtk_crf.lattice import count_moves, forward_backward
 from nilmtk_crf.workers import Workers, stop_if_abandoned
 
 BLOCK_SAMPLES = 2048  # so that a block's lattice stays in the cache
@@ -112,7 +113,7 @@ def transitions_of(weights: np.ndarray) -> np.ndarray:
     return weights[-weights.shape[1] :]
 
 
-@kernel
+@vectorised_kernel
 def state_scores(weights: np.ndarray, features: np.ndarray) -> np.ndarray:
     """Each sample's score for each label, (samples, labels)."""
     scores = np.zeros((len(features), weights.shape[1]), weights.dtype)
@@ -125,7 +126,7 @@ def state_scores(weights: np.ndarray, features: np.ndarray) -> np.ndarray:
     return scores
 
 
-@kernel
+@vectorised_kernel
 def _add_to_features(totals: np.ndarray, features: np.ndarray, amounts: np.ndarray) -> None:
     """Add each pattern's `amounts`, (patterns, labels), to the rows of its features."""
     for t in range(len(features)):
@@ -136,7 +137,7 @@ def _add_to_features(totals: np.ndarray, features: np.ndarray, amounts: np.ndarr
                     totals[row, label] += amounts[t, label]
 
 
-@kernel
+@vectorised_kernel
 def _add_surplus(
     surplus: np.ndarray,
     patterns: np.ndarray,
@@ -155,7 +156,7 @@ def _add_surplus(
     return total
 
 
-@kernel
+@vectorised_kernel
 def _penalty(weights: np.ndarray, C: float, gradient: np.ndarray) -> float:
     """|w|² / 2C. Writes its gradient."""
     squares, strength = 0.0, 1 / C
