@@ -105,7 +105,7 @@ def _load(meter: lookup.Meter, what: str, span: TimeFrame, period: float) -> pd.
     for part in lookup.parts(meter):
         lookup.readings_within(part, span, what)
         with quiet():
-            readings = part.store.store.select(part.key, span.query_terms("span"))
+            readings = part.store.store.select(part.key, lookup.condition(span))
         useful = readings.columns.get_level_values(0).isin(["power", "current"])
         legs.append(_on_grid(readings.loc[:, useful].sort_index(), part.device, period))
     total = reduce(add, legs)

@@ -109,6 +109,16 @@ def window(start: Any, end: Any, timezone: str | None) -> TimeFrame:
     return TimeFrame(first, last)
 
 
+def condition(span: TimeFrame) -> str | None:
+    """The `where` with which pandas selects the rows of a span.
+
+    NILMTK's `query_terms` names a variable, which pandas fails to find from Python 3.12 on.
+    """
+    bounds = {">=": span.start, "<": span.end}
+    terms = [f"index {sign} '{time.isoformat()}'" for sign, time in bounds.items() if time]
+    return " & ".join(terms) or None
+
+
 def readings_within(meter: ElecMeter, span: TimeFrame, what: str) -> TimeFrame:
     """From the first to the last reading in a span; an empty span is an error."""
     hdf = meter.store.store
@@ -116,8 +126,8 @@ def readings_within(meter: ElecMeter, span: TimeFrame, what: str) -> TimeFrame:
         if meter.key not in hdf:
             raise ValueError(f"{what} is described in the file but has no readings")
         rows = every_row = range(hdf.get_storer(meter.key).nrows)
-        if terms := span.query_terms("span"):  # pandas finds `span` among our local variables
-            rows = hdf.select_as_coordinates(meter.key, terms)
+        if where := condition(span):
+            rows = hdf.select_as_coordinates(meter.key, where)
 
         def time_of(row: int) -> pd.Timestamp:
             return hdf.select(meter.key, start=row, stop=row + 1).index[0]
