@@ -5,9 +5,10 @@ from collections.abc import Collection
 from pathlib import Path
 
 import nilmtk
-import yaml
 
+from nilmtk_mc.bounded_yaml import load_yaml
 from nilmtk_mc.datasets.store import Metadata
+from nilmtk_mc.errors import about
 
 log = logging.getLogger(__name__)
 
@@ -31,10 +32,8 @@ class Descriptions:
 
     def _load(self, name: str) -> Metadata:
         path = self._folder / f"{name}.yaml"
-        try:
-            return yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-        except yaml.YAMLError as error:
-            raise ValueError(f"{path} is not valid YAML: {error}") from None
+        with about(path):
+            return load_yaml(path.read_bytes())
 
 
 def restrict(building: Metadata, present: Collection[int]) -> Metadata:

@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from nilmtk_crf.host.files import PathLike
+from nilmtk_mc.bounded_yaml import load_yaml
 from nilmtk_mc.errors import about
 from nilmtk_mc.experiment.layout import check_layout, section
 from nilmtk_mc.experiment.methods import build_model
@@ -17,10 +18,11 @@ FOLDER_PARAMS = ("save_model_path", "pretrained_model_path", "cache_dir")
 class _Loader(yaml.SafeLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
         # YAML would keep only the last, and so drop a method or a building in silence.
-        keys = [key.value for key, _ in node.value]
-        for position, (key, _) in enumerate(node.value):
-            if key.value in keys[:position]:
+        seen = set()
+        for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
+            if isinstance(key, yaml.ScalarNode) and key.value in seen:
                 raise yaml.MarkedYAMLError(None, None, f"{key.value!r} is repeated", key.start_mark)
+            seen.add(str(key.value))
         return super().construct_mapping(node, deep)
 
 
@@ -31,13 +33,7 @@ _Loader.add_implicit_resolver(
 
 
 def parse_yaml(text: str | bytes) -> Any:
-    try:
-        return yaml.load(text, _Loader)
-    except yaml.MarkedYAMLError as error:
-        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise ValueError(f"{line}{error.problem}") from None
-    except yaml.YAMLError as error:
-        raise ValueError(f"not YAML text: {error}") from None
+    return load_yaml(text, _Loader)
 
 
 def read_experiment(path: PathLike) -> dict[str, Any]:
