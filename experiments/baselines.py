@@ -33,7 +33,7 @@ class StateClassifiers(ArrayDisaggregator):
 
     def _fit(self, mains: Recording, watts: np.ndarray) -> None:
         self.models_ = []
-        rows = lightgbm.Dataset(np.array(Features(mains).common).T, params=TREES)
+        rows = lightgbm.Dataset(np.array([*Features(mains).common.values()]).T, params=TREES)
         for column in watts.T:
             states = States.measure(column, find_bounds(column))
             params = TREES | {"num_class": max(len(states), 2), "seed": self.params["seed"]}
@@ -41,7 +41,7 @@ class StateClassifiers(ArrayDisaggregator):
             self.models_.append((states, booster))
 
     def _predict(self, mains: Recording, unbiased: bool) -> np.ndarray:
-        table = np.array(Features(mains).common).T
+        table = np.array([*Features(mains).common.values()]).T
         watts = []
         for states, booster in self.models_:
             chances = np.asarray(booster.predict(table))

@@ -45,7 +45,7 @@ class Preset(Protocol):
     def export(self) -> Any: ...
 
     @classmethod
-    def restore(cls, tree: Any) -> Self: ...
+    def restore(cls, tree: Any, params: Mapping[str, Any]) -> Self: ...
 
 
 PRESETS: dict[str, type[Preset]] = {"boosted": BoostedCRF, "paper": PaperCRF}
@@ -125,7 +125,7 @@ class LinearChainCRFDisaggregator(ArrayDisaggregator):
         return self.model_.export()
 
     def _restore(self, tree: Any) -> None:
-        self.model_ = PRESETS[self.params["preset"]].restore(tree)
+        self.model_ = PRESETS[self.params["preset"]].restore(tree, self.params)
 
     def _summary(self) -> list[dict[str, Any]]:
         return [

@@ -6,6 +6,12 @@ from datetime import tzinfo
 
 import numpy as np
 
+from nilmtk_crf.rolling import rolling_max, rolling_min
+
+# A home generates where its mains stays this far below zero for this long: it is no glitch.
+EXPORT_WATTS, EXPORT_SECONDS = 10, 300
+GENERATION_REACH = 12 * 3600  # seconds before and after an export in which panels may hide loads
+
 
 @dataclass(frozen=True)
 class Recording:
@@ -34,6 +40,18 @@ class Recording:
         for start, length in zip(self.starts.tolist(), self.lengths.tolist(), strict=True):
             yield slice(start, start + length)
 
+    def building_of_rows(self) -> np.ndarray:
+        return np.repeat(self.buildings.astype(np.int32), self.lengths)
+
+    def generating(self) -> np.ndarray:
+        """A mask of the rows in which mains may be net of the home's own generation."""
+        if self.mains.min(initial=0) >= -EXPORT_WATTS:
+            return np.zeros(len(self), bool)
+        power = np.ascontiguousarray(self.mains)
+        half, reach = (round(s / self.period) for s in (EXPORT_SECONDS / 2, GENERATION_REACH))
+        lasting = rolling_max(power, self.lengths, half, half)
+        return rolling_min(lasting, self.lengths, reach, reach) < -EXPORT_WATTS
+
     def without(self, loads: Sequence[np.ndarray]) -> "Recording":
         """The residual once these watts are taken off mains. Extra signals pass unchanged."""
         if not loads:
@@ -41,7 +59,7 @@ class Recording:
         signals = self.signals.copy()
         for watts in loads:
             signals[:, 0] -= watts
-        np.maximum(signals[:, 0], 0, out=signals[:, 0])
+        np.maximum(signals[:, 0], 0, out=signals[:, 0], where=~self.generating())
         return replace(self, signals=signals)
 
     def select(self, keep: np.ndarray) -> "Recording":

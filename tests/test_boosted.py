@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nilmtk_crf import LinearChainCRFDisaggregator as CRF
-from nilmtk_crf.boosted import pieces, rolling, synthetic, training
+from nilmtk_crf import rolling
+from nilmtk_crf.boosted import pieces, strangers, synthetic, training
 from nilmtk_crf.boosted.clustering import find_bounds
 from nilmtk_crf.boosted.features import Features
 from nilmtk_crf.boosted.forest import Forest
@@ -52,7 +53,9 @@ def test_a_switch_spread_over_two_samples_is_one_step():
 def test_features_of_runs_are_those_of_each_run_alone(lengths):
     def table(part):
         features = Features(part)
-        return np.array([*features.common, *features.near(1000.0), features.step_kinds])
+        return np.array(
+            [*(features.common | features.near(900, 1000)).values(), features.step_kinds]
+        )
 
     whole = recording(np.random.default_rng(0).uniform(0, 3000, (lengths.sum(), 2)), lengths)
     apart = [table(whole.rows(run)) for run in whole.runs()]
@@ -87,7 +90,9 @@ def test_the_boosting_gradient_matches_finite_differences():
         paths = map(np.array, product(range(3), repeat=4))
         return np.log(sum(np.exp(total(path)) for path in paths)) - total(labels)
 
-    rows = training.Rows(np.zeros((1, 4)), np.zeros(4), labels, np.ones(4), kinds, np.array([4]))
+    rows = training.Rows(
+        np.zeros((1, 4)), np.zeros(4), labels, *np.ones((2, 4)), kinds, np.array([4])
+    )
     gradient, _ = training.derivatives(rows, scores, transitions)
     nudges = np.eye(12).reshape(12, 4, 3) * 1e-5
     expected = [(loss(scores + nudge) - loss(scores - nudge)) / 2e-5 for nudge in nudges]
@@ -112,7 +117,8 @@ def test_states_are_found_above_standby():
 
 
 def test_synthetic_houses_leave_no_ghost_of_an_early_or_larger_reading(monkeypatch):
-    monkeypatch.setattr(synthetic, "STRANGERS_A_DAY", 0)
+    for constant in ("STRANGERS_A_DAY", "THERMOSTAT_SHARE", "SOLAR_SHARE"):
+        monkeypatch.setattr(strangers, constant, 0)
     watts = home(3000)["heater"].to_numpy()
     house = recording(np.column_stack([500 + 1.2 * np.roll(watts, -1), 0.3 * watts]))
     ((other, moved),) = synthetic.synthetic_houses(house, watts, 10, 1, np.random.default_rng(0))
@@ -132,7 +138,7 @@ def test_an_imprint_has_the_gain_and_edges_of_mains_though_the_clocks_jitter():
 
 
 def test_strangers_come_at_their_rate_and_never_look_like_the_appliance():
-    watts = synthetic.strangers(400 * 1440, 60, 2000, np.random.default_rng(0))
+    watts = strangers.strangers(400 * 1440, 60, [2000], np.random.default_rng(0))
     rises = rolling.settled_steps(watts, np.array([len(watts)]), 1.0)
     assert watts.min() > -0.01
     assert (rises > 90).sum() == pytest.approx(4 * 400 * 0.89, rel=0.1)
@@ -143,7 +149,8 @@ def test_strangers_keep_a_new_large_load_from_passing_for_the_largest_known(monk
     test = home(seed=1).eval("mains = cooler + pump + 80")
     test["mains"] += 3500 * (np.arange(600) % 150 > 110)
     taught = predict(fitted(CRF({}), home(6000)), test)["heater"].mean()
-    monkeypatch.setattr(synthetic, "STRANGERS_A_DAY", 0)
+    for constant in ("STRANGERS_A_DAY", "THERMOSTAT_SHARE", "SOLAR_SHARE"):
+        monkeypatch.setattr(strangers, constant, 0)
     assert taught < 0.1 * predict(fitted(CRF({}), home(6000)), test)["heater"].mean()
 
 

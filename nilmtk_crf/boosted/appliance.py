@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from nilmtk_crf.boosted import migration
 from nilmtk_crf.boosted.features import PULSES, Features
 from nilmtk_crf.boosted.forest import Forest
+from nilmtk_crf.boosted.transitions import N_KINDS
 from nilmtk_crf.lattice import forward_backward, viterbi
 from nilmtk_crf.states import States
 
@@ -14,9 +16,6 @@ from nilmtk_crf.states import States
 # rare state can stick for days. It is not infinite, since the two meters can disagree.
 OVERDRAW_PENALTY = 4.0
 OVERDRAW_SHARE, OVERDRAW_WATTS = 0.8, 20  # how far they may disagree without it
-# Picking one state per sample, a stiffer chain than the trained one raises fewer false alarms.
-# It also drops doubtful runs whole, so probabilities and the mean come from the trained one.
-STIFFNESS = 3.5
 
 
 @dataclass(frozen=True)
@@ -24,54 +23,81 @@ class ApplianceCRF:
     states: States
     prior: np.ndarray  # (states,) scores before the trees'
     transitions: np.ndarray  # (kinds of step, states, states)
-    typical_watts: float  # of the load that marks the appliance out
+    typical_watts: tuple[float, float]  # of the load that marks it out: least and most of any home
+    features: list[str]  # the names of the trees' inputs
+    stiffness: float = 1  # multiplies the transitions when one state is picked for each sample
+    temperature: float = 1  # divides the scores when probabilities are asked for
     score_trees: Forest | None = None  # None if only one state was ever seen
     watt_trees: Forest | None = None  # correct the watts within a state
 
-    def columns(self, features: Features) -> list[np.ndarray]:
-        return features.common + features.near(self.typical_watts)
+    def table(self, features: Features, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """The trees' inputs, (features, rows)."""
+        known = features.common | features.near(*self.typical_watts)
+        if unknown := set(self.features) - known.keys():
+            raise ValueError(f"The model needs features that there are not: {sorted(unknown)}.")
+        return np.array([known[name][rows] for name in self.features])
 
-    def base_scores(self, power: np.ndarray) -> np.ndarray:
+    def base_scores(self, ceiling: np.ndarray) -> np.ndarray:
         floors = np.insert(self.states.bounds, 0, 0)
-        overdraws = OVERDRAW_SHARE * floors > np.maximum(power, 0)[:, None] + OVERDRAW_WATTS
+        overdraws = OVERDRAW_SHARE * floors > np.maximum(ceiling, 0)[:, None] + OVERDRAW_WATTS
         return self.prior - np.float32(OVERDRAW_PENALTY) * overdraws
 
-    def scores(self, features: Features) -> np.ndarray:
-        """The state scores, (samples, states)."""
-        scores = self.base_scores(features.power)
+    def read(self, features: Features) -> "Evidence":
+        table, scores = self.table(features), self.base_scores(features.ceiling)
         if self.score_trees:
-            scores += self.score_trees.predict(np.array(self.columns(features)))
-        return scores
+            scores += self.score_trees.predict(table)
+        return Evidence(table, scores, features.lengths, features.step_kinds)
 
-    def probabilities(self, features: Features, scores: np.ndarray) -> np.ndarray:
-        return forward_backward(scores, self.transitions, features.lengths, features.step_kinds)[0]
+    def probabilities(self, evidence: "Evidence") -> np.ndarray:
+        tempered = replace(evidence, scores=evidence.scores / np.float32(self.temperature))
+        return tempered.probabilities(self.transitions)
 
-    def best_states(self, features: Features, scores: np.ndarray) -> np.ndarray:
-        return viterbi(scores, STIFFNESS * self.transitions, features.lengths, features.step_kinds)
+    def best_states(self, evidence: "Evidence") -> np.ndarray:
+        stiff = self.stiffness * self.transitions
+        return viterbi(evidence.scores, stiff, evidence.lengths, evidence.step_kinds)
 
-    def watts(self, features: Features, scores: np.ndarray, estimate: str) -> np.ndarray:
+    def watts(self, evidence: "Evidence", estimate: str) -> np.ndarray:
         if estimate == "mean":
-            return (self.probabilities(features, scores) * self.states.means).sum(axis=1)
-        stiff = replace(self, transitions=STIFFNESS * self.transitions)
-        median = (stiff.probabilities(features, scores).cumsum(axis=1)[:, :-1] < 0.5).sum(axis=1)
+            return (self.probabilities(evidence) * self.states.means).sum(axis=1)
+        chances = evidence.probabilities(self.stiffness * self.transitions)
+        median = (chances.cumsum(axis=1)[:, :-1] < 0.5).sum(axis=1)
         watts = self.states.levels[median]
         if self.watt_trees:
             on = np.flatnonzero(median)
-            table = np.array([column[on] for column in self.columns(features)])
-            watts[on] += self.watt_trees.predict(watt_features(watts[on], table))[:, 0]
+            table = self.watt_table(watts[on], evidence.table[:, on])
+            watts[on] += self.watt_trees.predict(table)[:, 0]
         return np.maximum(watts, 0)
+
+    def watt_table(self, levels: np.ndarray, table: np.ndarray) -> np.ndarray:
+        """`table`, (features, rows), with each row's level and how far the pulses are from it."""
+        pulses = [number for number, name in enumerate(self.features) if name in PULSES]
+        return np.vstack([levels, table[pulses] - levels, table])
 
     def export(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
-    def restore(cls, tree: dict[str, Any]) -> "ApplianceCRF":
-        fields: dict[str, Any] = dict(tree, states=States(**tree["states"]))
+    def restore(cls, tree: dict[str, Any], n_extra_signals: int) -> "ApplianceCRF":
+        fields = migration.current(tree, n_extra_signals) | {"states": States(**tree["states"])}
         for key in ("score_trees", "watt_trees"):
             fields[key] = tree[key] and Forest(**tree[key])
-        return cls(**fields)
+        model = cls(**fields)
+        n = len(model.states)
+        # The lattice's kernels do not check their indices.
+        shapes = [model.states.bounds.shape, model.prior.shape, model.transitions.shape]
+        if shapes != [(n - 1,), (n,), (N_KINDS, n, n)]:
+            raise ValueError("A CRF's bounds, prior and transitions do not fit its states.")
+        return model
 
 
-def watt_features(levels: np.ndarray, table: np.ndarray) -> np.ndarray:
-    """`table`, (features, rows), with each row's level and how far mains' pulses are from it."""
-    return np.vstack([levels, table[PULSES] - levels, table])
+@dataclass(frozen=True)
+class Evidence:
+    """What one appliance's trees make of a recording."""
+
+    table: np.ndarray  # (features, samples)
+    scores: np.ndarray  # (samples, states)
+    lengths: np.ndarray
+    step_kinds: np.ndarray
+
+    def probabilities(self, transitions: np.ndarray) -> np.ndarray:
+        return forward_backward(self.scores, transitions, self.lengths, self.step_kinds)[0]

@@ -6,12 +6,23 @@ ON_STATES = 4
 OFF_MARGIN = 10.0  # watts above standby that still count as off
 LEAST_RATIO = 1.4  # closer levels are one state, and the watt trees tell them apart
 FEWEST_ON_SAMPLES = 3
+SAMPLES_A_HOME = 1000
 
 
-def find_bounds(watts: np.ndarray) -> np.ndarray:
-    """Off, then clusters of the square root of watts, which keeps motors apart from heaters."""
-    off = np.quantile(watts, 0.1) + OFF_MARGIN
-    roots = np.sort(np.sqrt(watts[watts > off]))
+def standby(watts: np.ndarray) -> float:
+    return float(np.quantile(watts, 0.1))
+
+
+def find_bounds(*homes: np.ndarray) -> np.ndarray:
+    """Off, then clusters of the square root of watts, which keeps motors apart from heaters.
+
+    The machine of a briefly recorded home counts for as much as any other.
+    """
+    off = min(map(standby, homes)) + OFF_MARGIN
+    running = [on for watts in homes if len(on := watts[watts > off])]
+    if len(running) > 1:
+        running = [np.quantile(on, np.linspace(0, 1, SAMPLES_A_HOME)) for on in running]
+    roots = np.sort(np.sqrt(np.concatenate([np.empty(0, np.float32), *running])))
     if len(roots) < FEWEST_ON_SAMPLES:
         return np.empty(0, np.float32)
     by_count = np.quantile(roots, (np.arange(ON_STATES) + 0.5) / ON_STATES)

@@ -24,6 +24,7 @@ class Rows:
     watts: np.ndarray
     labels: np.ndarray
     weights: np.ndarray
+    ceiling: np.ndarray
     step_kinds: np.ndarray
     lengths: np.ndarray
 
@@ -36,7 +37,8 @@ class Rows:
         rows, lengths = np.flatnonzero(keep), kept_lengths(self.lengths, keep)
         table = np.array([self.table[feature, rows] for feature in features])
         weights, kinds = self.weights[rows] * weights, self.step_kinds[rows]
-        return Rows(table, self.watts[rows], self.labels[rows], weights, kinds, lengths)
+        truth = self.watts[rows], self.labels[rows]
+        return Rows(table, *truth, weights, self.ceiling[rows], kinds, lengths)
 
 
 def gather(
@@ -51,21 +53,23 @@ def gather(
     houses = chain([(mains, watts)], synthetic_houses(mains, watts, off, n_houses - 1, rng))
     parts, moves = [], np.zeros(model.transitions.shape, int)
     for house, truth in houses:
-        labels = nearest_seen[model.states.label(truth)]
+        read = np.isfinite(truth)
+        labels = nearest_seen[model.states.label(np.where(read, truth, 0))]
         keep, sampled = sample_blocks(interest(house.mains, labels), n_rows // n_houses, rng)
         weights = np.zeros(len(house), np.float32)
         weights[keep] = sampled
+        keep &= read
         for piece in pieces(house):
             stop_if_abandoned()
-            features = Features(house.rows(piece.wide))
-            kinds, own_lengths = features.step_kinds, house.rows(piece.own).lengths
-            moves += count_moves(labels[piece.own], own_lengths, moves.shape, kinds[piece.inner])
+            features, counted = Features(house.rows(piece.wide)), piece.mask(read)
+            kinds, lengths = features.step_kinds, kept_lengths(features.lengths, counted)
+            moves += count_moves(labels[piece.wide][counted], lengths, moves.shape, kinds[counted])
 
             kept = piece.mask(keep)
             rows, lengths = np.flatnonzero(kept), kept_lengths(features.lengths, kept)
-            table = np.array([column[rows] for column in model.columns(features)])
             at = piece.wide.start + rows
-            parts.append(Rows(table, truth[at], labels[at], weights[at], kinds[rows], lengths))
+            facts = truth[at], labels[at], weights[at], features.ceiling[rows], kinds[rows]
+            parts.append(Rows(model.table(features, rows), *facts, lengths))
     return Rows.join(parts), moves
 
 

@@ -6,8 +6,8 @@ would leave the appliance's ghost behind.
 
 import numpy as np
 
-from nilmtk_crf.boosted.rolling import rolling_max, rolling_min, shifted
 from nilmtk_crf.recording import Recording
+from nilmtk_crf.rolling import rolling_max, rolling_min, shifted
 
 LAGS = (-1, 0, 1)  # samples by which mains may lead
 SPANS = (1, 4, 12)  # samples; short changes show the lag, and long ones the gain despite jitter

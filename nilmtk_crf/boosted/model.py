@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from nilmtk_crf.boosted.appliance import ApplianceCRF
+from nilmtk_crf.boosted.appliance import ApplianceCRF, Evidence
 from nilmtk_crf.boosted.features import Features
 from nilmtk_crf.boosted.pieces import Piece, pieces
 from nilmtk_crf.boosted.training import fit_appliance
@@ -16,7 +16,7 @@ from nilmtk_crf.recording import Recording
 from nilmtk_crf.states import States
 from nilmtk_crf.workers import Workers, derive_seed
 
-Decoder = Callable[[ApplianceCRF, Features, np.ndarray], np.ndarray]
+Decoder = Callable[[ApplianceCRF, Evidence], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -71,9 +71,9 @@ class BoostedCRF:
         return [appliance.export() for appliance in self.appliances]
 
     @classmethod
-    def restore(cls, tree: Any) -> Self:
-        return cls([ApplianceCRF.restore(appliance) for appliance in tree])
+    def restore(cls, tree: Any, params: Mapping[str, Any]) -> Self:
+        return cls([ApplianceCRF.restore(own, len(params["extra_signals"])) for own in tree])
 
 
 def _score_and_decode(decode: Decoder, appliance: ApplianceCRF, features: Features) -> np.ndarray:
-    return decode(appliance, features, appliance.scores(features))
+    return decode(appliance, appliance.read(features))

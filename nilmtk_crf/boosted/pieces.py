@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from nilmtk_crf.boosted.features import CONTEXT
+from nilmtk_crf.boosted.features import CONTEXT, LAGS
 from nilmtk_crf.recording import Recording
 
 PIECE_ROWS = 2**17
@@ -29,7 +29,7 @@ class Piece:
 
 
 def pieces(mains: Recording) -> list[Piece]:
-    margin = round(CONTEXT / mains.period) + 1
+    margin = max(round(CONTEXT / mains.period), *LAGS) + 1
     count = -(-len(mains) // max(PIECE_ROWS, 4 * margin))
     edges = np.linspace(0, len(mains), count + 1, dtype=int).tolist()
     return [

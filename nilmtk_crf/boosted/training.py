@@ -6,11 +6,12 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from nilmtk_crf.boosted.appliance import ApplianceCRF, watt_features
+from nilmtk_crf.boosted.appliance import ApplianceCRF
 from nilmtk_crf.boosted.clustering import find_bounds
 from nilmtk_crf.boosted.examples import Rows, gather, interest
-from nilmtk_crf.boosted.features import POWER
+from nilmtk_crf.boosted.features import POWER, feature_names
 from nilmtk_crf.boosted.forest import Forest
+from nilmtk_crf.boosted.labels import homes, known, metered, one_standby
 from nilmtk_crf.boosted.sampling import sample_blocks
 from nilmtk_crf.boosted.transitions import N_KINDS, transition_scores
 from nilmtk_crf.lattice import forward_backward
@@ -55,45 +56,58 @@ WATT_TREES = TREES | {
 def fit_appliance(
     mains: Recording, watts: np.ndarray, bounds: np.ndarray | None, seed: int
 ) -> ApplianceCRF:
-    watts = np.ascontiguousarray(watts)
-    states = States.measure(watts, find_bounds(watts) if bounds is None else bounds)
-    model = _counted(watts, states)
+    """`watts` is NaN where the appliance has no label."""
+    mains, watts = metered(mains, watts)
+    if bounds is None:
+        watts = one_standby(mains, watts)
+    model = _counted(mains, watts, bounds)
     if np.isfinite(model.prior).sum() == 1:
         return model
     rng = np.random.default_rng(seed)
-    stage_rows = int(np.clip(len(mains) // 3, *STAGE_ROWS))
+    stages, stage_rows = model_size(len(mains))
     pool, moves = gather(model, mains, watts, POOL_STAGES * stage_rows, rng)
-    model = replace(model, transitions=transition_scores(moves))
+    model = replace(model, transitions=transition_scores(moves), stiffness=3.5)
     return replace(
         model,
-        score_trees=_boost_scores(model, pool, stage_rows, rng),
-        watt_trees=_boost_watts(states, pool, rng),
+        score_trees=_boost_scores(model, pool, stages, stage_rows, rng),
+        watt_trees=_boost_watts(model, pool, rng),
     )
 
 
-def _counted(watts: np.ndarray, states: States) -> ApplianceCRF:
+def model_size(n_rows: int) -> tuple[int, int]:
+    """How many stages of trees a recording gets, and the rows that each is grown on."""
+    return STAGES, int(np.clip(n_rows // 3, *STAGE_ROWS))
+
+
+def _counted(mains: Recording, watts: np.ndarray, bounds: np.ndarray | None) -> ApplianceCRF:
     """The model that knows only how often each state occurs."""
-    n_states = len(states)
-    counts = np.bincount(states.label(watts), minlength=n_states)
-    transitions = np.zeros((N_KINDS, n_states, n_states))
+    by_home = [known(watts[rows]) for rows, _ in homes(mains)]
+    states = States.measure(known(watts), find_bounds(*by_home) if bounds is None else bounds)
+    counts = np.bincount(states.label(known(watts)), minlength=len(states))
     with np.errstate(divide="ignore"):
-        prior = PRIOR_WEIGHT * np.log(counts / counts.sum())
-    return ApplianceCRF(states, prior.astype(np.float32), transitions, _typical(states, counts))
+        prior = (PRIOR_WEIGHT * np.log(counts / counts.sum())).astype(np.float32)
+    sizes = [size for own in by_home if (size := _typical(own, states.bounds))] or [0.0]
+    transitions = np.zeros((N_KINDS, len(states), len(states)))
+    return ApplianceCRF(states, prior, transitions, (min(sizes), max(sizes)), feature_names(mains))
 
 
-def _typical(states: States, counts: np.ndarray) -> float:
+def _typical(watts: np.ndarray, bounds: np.ndarray) -> float:
     """The higher of the two on levels that count most, by how often and how high they are."""
+    states = States.measure(watts, bounds)
+    counts = np.bincount(states.label(watts), minlength=len(states))
     seen_on = np.flatnonzero(counts[1:]) + 1
     levels, counts = states.levels[seen_on], counts[seen_on]
     return float(levels[np.argsort(-counts * np.sqrt(levels))[:2]].max(initial=0))
 
 
-def _boost_scores(model: ApplianceCRF, pool: Rows, n_rows: int, rng: np.random.Generator) -> Forest:
+def _boost_scores(
+    model: ApplianceCRF, pool: Rows, stages: int, n_rows: int, rng: np.random.Generator
+) -> Forest:
     """Each stage grows trees on a new sample of the pool, rich in the rows still got wrong."""
-    power = pool.table[POWER]
-    scores, importance = model.base_scores(power), interest(power, pool.labels)
+    scores = model.base_scores(pool.ceiling)
+    importance = interest(pool.table[model.features.index(POWER)], pool.labels)
     forests: list[Forest] = []
-    for _ in range(STAGES):
+    for _ in range(stages):
         if forests:
             scores += forests[-1].predict(pool.table)
             chances = forward_backward(scores, model.transitions, pool.lengths, pool.step_kinds)[0]
@@ -132,12 +146,15 @@ def derivatives(
     return chances * weights, hessian * weights
 
 
-def _boost_watts(states: States, pool: Rows, rng: np.random.Generator) -> Forest | None:
+def _boost_watts(model: ApplianceCRF, pool: Rows, rng: np.random.Generator) -> Forest | None:
     """Trees for how far the watts are from their state's level."""
     on = rng.permutation(np.flatnonzero(pool.labels))[:WATT_ROWS]
     if len(on) < 2 * TREES["min_data_in_leaf"]:
         return None
-    levels, params = states.levels[pool.labels[on]], WATT_TREES | {"seed": int(rng.integers(2**31))}
-    data = lightgbm.Dataset(watt_features(levels, pool.table[:, on]).T, pool.watts[on] - levels)
+    levels, params = (
+        model.states.levels[pool.labels[on]],
+        WATT_TREES | {"seed": int(rng.integers(2**31))},
+    )
+    data = lightgbm.Dataset(model.watt_table(levels, pool.table[:, on]).T, pool.watts[on] - levels)
     booster = lightgbm.train(params, data, WATT_ROUNDS, keep_training_booster=True)
     return Forest.of(booster, TREES["num_leaves"])

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from nilmtk_crf.boosted.rolling import shifted
+from nilmtk_crf.rolling import shifted
 
 # Steps fall into kinds by sign and size: 2 W apart near zero, and 18% apart from about 30 W.
 LINEAR_WATTS, KINDS_PER_E_FOLD, KINDS_EACH_WAY = 10.0, 6, 40

@@ -109,7 +109,7 @@ class PaperCRF:
         return vars(self) | {"labels": self.labels.export(), "vocabulary": vars(self.vocabulary)}
 
     @classmethod
-    def restore(cls, tree: Any) -> Self:
+    def restore(cls, tree: Any, params: Mapping[str, Any]) -> Self:
         labels, vocabulary = JointLabels.restore(tree["labels"]), Vocabulary(**tree["vocabulary"])
         return cls(**tree | {"labels": labels, "vocabulary": vocabulary})
 

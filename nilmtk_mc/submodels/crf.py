@@ -47,10 +47,10 @@ class LinkCRF(Native):
         estimate = "mean" if unbiased else self.model.params["estimate"]
         watts = []
         for piece in pieces(mains):
-            scores = self._lone.scores(Features(mains.rows(piece.wide)))
-            features = Features(residual.rows(piece.wide))
-            scores = (scores + own.scores(features)) / 2
-            watts.append(own.watts(features, scores, estimate)[piece.inner])
+            scores = self._lone.read(Features(mains.rows(piece.wide))).scores
+            evidence = own.read(Features(residual.rows(piece.wide)))
+            evidence = replace(evidence, scores=(scores + evidence.scores) / 2)
+            watts.append(own.watts(evidence, estimate)[piece.inner])
         return np.concatenate(watts)
 
     def _appliance_crf(self) -> ApplianceCRF:
@@ -61,4 +61,5 @@ class LinkCRF(Native):
 
     def restore(self, tree: Any) -> None:
         super().restore(tree["own"])
-        self._lone = tree["lone"] and ApplianceCRF.restore(tree["lone"])
+        n_extra_signals = len(self.recipe.extra_signals)
+        self._lone = tree["lone"] and ApplianceCRF.restore(tree["lone"], n_extra_signals)

@@ -98,3 +98,25 @@ def nearest_steps(steps: np.ndarray, lengths: np.ndarray, least: float, far: int
                 size, distance = steps[t], 1
         start += length
     return out
+
+
+@kernel
+def like_steps(steps: np.ndarray, lengths: np.ndarray, least: float, far: int) -> np.ndarray:
+    """How often the last step over `least`, and the next, recur within `far`: (2, samples).
+
+    A step recurs where another one is within a twentieth of its size.
+    """
+    out, start = np.zeros((2, len(steps)), steps.dtype), 0
+    for length in lengths:
+        rows = start + np.flatnonzero(np.abs(steps[start : start + length]) > least)
+        sizes = steps[rows]
+        firsts, stops = np.searchsorted(rows, rows - far), np.searchsorted(rows, rows + far + 1)
+        for i, row in enumerate(rows):
+            count = -1
+            for other in sizes[firsts[i] : stops[i]]:
+                count += abs(other - sizes[i]) < 0.05 * abs(sizes[i])
+            later = rows[i + 1] if i + 1 < len(rows) else start + length
+            out[0, row : min(later, row + far)] = count
+            out[1, max(rows[i - 1] if i else start, row - far) : row] = count
+        start += length
+    return out
