@@ -1,0 +1,95 @@
+"""One building's mains: the witness against which its plugs are checked."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from nilmtk_crf.recording import Recording
+
+STEP_SECONDS = 30  # steps are taken between means this long, since meters disagree over seconds
+FAR_APART = 10**9  # samples
+
+
+class Home:
+    """Mains readings, each in its slot: the number of samples since the first, gaps included."""
+
+    def __init__(self, mains: np.ndarray, slots: np.ndarray, period: float) -> None:
+        self.mains, self.slots, self.period = mains, slots, period
+        self.width = self.samples(STEP_SECONDS)
+        self._window = np.searchsorted(slots, slots - self.width + 1)
+        self._window_before = np.searchsorted(slots, slots - 2 * self.width + 1)
+
+    def samples(self, seconds: float) -> int:
+        return max(1, round(seconds / self.period))
+
+    def duration(self, samples: int) -> str:
+        seconds = samples * self.period
+        for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
+            if seconds >= (2 * size if unit == "days" else size):
+                return f"{seconds / size:.3g} {unit}"
+        return f"{seconds:.3g} s"
+
+    def at(self, values: np.ndarray, slots: np.ndarray) -> np.ndarray:
+        """`values`, one for each row, looked up by slot. NaN in gaps."""
+        rows = np.minimum(np.searchsorted(self.slots, slots), len(self.slots) - 1)
+        return np.where(self.slots[rows] == slots, values[rows], np.nan)
+
+    def steps_of(self, watts: np.ndarray) -> np.ndarray:
+        """The mean of the window that ends at each row, less that of the window before."""
+        known = np.isfinite(watts)
+        if self.width == 1:
+            follows = self._window_before < self._window
+            return np.where(follows, np.diff(watts, prepend=np.float32(np.nan)), np.nan)
+        sums = np.r_[0, np.cumsum(np.where(known, watts, 0), dtype=np.float64)]
+        counts = np.r_[0, np.cumsum(known)]
+        first, middle = self._window_before, self._window
+        with np.errstate(invalid="ignore"):
+            now = (sums[1:] - sums[middle]) / (counts[1:] - counts[middle])
+            before = (sums[middle] - sums[first]) / (counts[middle] - counts[first])
+        return (now - before).astype(np.float32)
+
+    @cached_property
+    def steps(self) -> np.ndarray:
+        return self.steps_of(self.mains)
+
+    @cached_property
+    def ticks(self) -> np.ndarray:
+        """One row in every window, so that a switch is counted once at any sample period."""
+        return np.flatnonzero(np.diff(self.slots // self.width, append=-1))
+
+    @cached_property
+    def step_sizes(self) -> np.ndarray:
+        """The sizes of the steps of mains, in rising order."""
+        sizes = np.abs(self.steps[self.ticks])
+        return np.sort(sizes[np.isfinite(sizes)])
+
+    @cached_property
+    def usual_range(self) -> tuple[float, float]:
+        """The lowest and highest mains, but for spikes of its own."""
+        low, high = np.quantile(self.mains, [0.001, 0.999])
+        return float(low), float(high)
+
+    @cached_property
+    def most_drawn(self) -> np.ndarray:
+        """The most that the home can have drawn at each row. NaN where mains does not tell.
+
+        Generation hides load: as much as is ever exported, and any amount while mains reads 0.
+        """
+        generation = max(-self.usual_range[0], 0)
+        return np.where(self.mains == 0, np.nan, self.mains + generation)
+
+
+def homes_of(mains: Recording) -> Iterator[tuple[int, np.ndarray, Home]]:
+    """Each building's position, its rows in the recording, and its mains."""
+    first_rows = mains.starts
+    for building in np.unique(mains.buildings[mains.lengths > 0]):
+        runs = np.flatnonzero((mains.buildings == building) & (mains.lengths > 0))
+        lengths = mains.lengths[runs]
+        apart = np.rint(np.diff(mains.start_times[runs]) / (mains.period * 1e9)).astype(np.int64)
+        gaps = apart - lengths[:-1]
+        gaps[gaps < 0] = FAR_APART  # the clock went back, so these runs cannot be related
+        counted = np.arange(lengths.sum())
+        rows = counted + np.repeat(first_rows[runs] - (np.cumsum(lengths) - lengths), lengths)
+        slots = counted + np.repeat(np.r_[0, np.cumsum(gaps)], lengths)
+        yield int(building), rows, Home(mains.mains[rows], slots, mains.period)
