@@ -7,6 +7,7 @@ only once there is work to do.
 import argparse
 import atexit
 import importlib
+import io
 import logging
 import os
 import sys
@@ -32,6 +33,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    _print_any_text()
     parser = build_parser()
     arguments = vars(parser.parse_args(argv))
     if (command := arguments.pop("command")) is None:
@@ -99,7 +101,9 @@ def build_parser() -> Parser:
         metavar="NAME=VALUE",
         help="a parameter of the model, such as max_length=2; may be repeated",
     )
-    train.add_argument("--appliances", nargs="+", metavar="NAME", help="(default: all)")
+    train.add_argument(
+        "--appliances", nargs="+", metavar="NAME", help="(default: all that any building has)"
+    )
     train.add_argument(
         "--building", dest="buildings", type=int, nargs="+", metavar="N", help="one or several"
     )
@@ -131,6 +135,12 @@ def _add_csv_options(parser: Parser) -> None:
     add("--date-order", choices=["dmy", "mdy", "ymd"], help="of dates such as 01/02/2024")
     add("--decimal", metavar="MARK", help="the decimal mark, . or ,")
     add("--average-repeats", action="store_true", help="average readings that share a timestamp")
+
+
+def _print_any_text() -> None:
+    # A pipe on Windows is cp1252, which lacks the arrow of a chain and many appliances' names.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def _report_only_our_warnings() -> None:

@@ -31,6 +31,7 @@ def main(
     model = nilmtk_mc.load_model(folder)
     request = Request((), start, end, model.sample_period_)
     [home] = read_homes(data, None if building is None else [building], request, csv_options)
+    print(home.summary, end="\n\n", flush=True)
 
     mains = home.mains[power_label(home.mains, "the mains")].rename("mains")
     [watts] = model.disaggregate_chunk([home.mains])
@@ -42,6 +43,5 @@ def main(
     kwh = [*energy, mains.astype(float).sum() * model.sample_period_ / 3.6e6]
     table = pd.DataFrame({"appliance": names, "kWh": kwh}).round(3)
     write_csv(table, totals)
-    print(f"{mains.index[0]:%Y-%m-%d %H:%M} to {mains.index[-1]:%Y-%m-%d %H:%M}")
     print(table.set_index("appliance").rename_axis(None).to_string())
     print(f"\nWrote {output} and {totals}")

@@ -7,7 +7,7 @@ import pandas as pd
 
 from nilmtk_crf.host.base import ArrayDisaggregator
 from nilmtk_crf.host.saving import MODEL_FILE
-from nilmtk_mc.datasets.homes import Home, Request, read_homes
+from nilmtk_mc.datasets.homes import Request, read_homes
 from nilmtk_mc.errors import about
 from nilmtk_mc.experiment.methods import build_model
 from nilmtk_mc.experiment.yaml_file import parse_yaml
@@ -35,29 +35,16 @@ def main(
         raise ValueError(f"{model} cannot be saved; use --model mcnilm --set sub_model={model}")
 
     homes = read_homes(data, buildings, Request(appliances, start, end, period), csv_options)
-    if not homes[0].appliances:
-        raise ValueError(f"{data} has no appliance to learn that is metered in every building")
-    if appliances is None:
-        _check_coverage(homes)
+    names = dict.fromkeys(name for home in homes for name in home.appliances)
+    if not names:
+        raise ValueError(f"{data} has no appliance to learn")
+    print(*(home.summary for home in homes), sep="\n", end="\n\n", flush=True)
     disaggregator.partial_fit(
         [home.mains for home in homes],
-        [(name, [home.appliances[name] for home in homes]) for name in homes[0].appliances],
+        [(name, [home.appliances.get(name, pd.DataFrame()) for home in homes]) for name in names],
     )
     disaggregator.save_model(folder)
     print(f"{disaggregator!r}\n\nSaved in {folder}")
-
-
-def _check_coverage(homes: list[Home]) -> None:
-    """Models learn from rows that have every appliance, so one sparse meter can cost most rows."""
-    metered = pd.concat(
-        pd.DataFrame(home.appliances).reindex(home.mains.index).notna() for home in homes
-    )
-    shared, rows = metered.all(axis=1).sum(), metered.sum()
-    if shared < rows.max() / 2:
-        raise ValueError(
-            f"only {shared} of {len(metered)} rows have every appliance, and {rows.idxmin()!r} has "
-            "the fewest; choose with --appliances, or with --start and --end"
-        )
 
 
 def _setting(text: str) -> tuple[str, Any]:

@@ -1,6 +1,7 @@
 """Homes from a CSV or a NILMTK file, on a regular grid and ready for a model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import reduce
 from operator import add
 from pathlib import Path
@@ -8,14 +9,22 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 import tables
-from nilmtk import DataSet, TimeFrame
+from nilmtk import DataSet, MeterGroup, TimeFrame
 
 from nilmtk_crf.host.dataset import open_dataset
-from nilmtk_crf.host.frames import ACTIVE, power_label
+from nilmtk_crf.host.frames import ACTIVE, APPARENT, power_label
 from nilmtk_crf.host.quiet import quiet
-from nilmtk_mc.datasets import lookup
+from nilmtk_mc.datasets import lookup, strays, summary
 from nilmtk_mc.datasets.meter_csv import read_meter_csv
-from nilmtk_mc.datasets.names import MAINS, MAINS_SIGNALS, find_name, usual_name, usual_names
+from nilmtk_mc.datasets.names import (
+    MAINS,
+    MAINS_SIGNALS,
+    NoAppliance,
+    find_name,
+    no_appliance,
+    usual_name,
+    usual_names,
+)
 from nilmtk_mc.datasets.store import Metadata, meter_device
 from nilmtk_mc.errors import about
 
@@ -25,10 +34,11 @@ USUAL_PERIOD = 60
 class Home(NamedTuple):
     mains: pd.DataFrame  # with NILMTK's column labels
     appliances: dict[str, pd.Series]  # by usual name, as in experiments
+    summary: str  # what was read, for the user
 
 
 class Request(NamedTuple):
-    appliances: Sequence[str] | None  # None for all of them
+    appliances: Sequence[str] | None  # None for all that any building has
     start: str | None
     end: str | None
     period: float | None  # None for a minute, or the data's own if that is longer
@@ -45,7 +55,7 @@ def read_homes(
             raise ValueError(f"{path} is a CSV file, which has no buildings to choose from")
         frame = read_meter_csv(path, **csv_options)
         with about(path):
-            return [_from_table(frame, request)]
+            return [_from_table(frame, request, path)]
     if given := [option for option, value in csv_options.items() if value]:
         raise ValueError(f"--{given[0].replace('_', '-')} is for CSV files, and {path} is HDF5")
     with open_dataset(path) as dataset, about(path):
@@ -54,14 +64,15 @@ def read_homes(
         return _from_dataset(dataset, buildings or list(dataset.buildings), request)
 
 
-def _from_table(frame: pd.DataFrame, request: Request) -> Home:
+def _from_table(frame: pd.DataFrame, request: Request, path: Path) -> Home:
     span = lookup.window(request.start, request.end, frame.index.tz)
     device = meter_device(frame[MAINS].dropna().index.asi8, [ACTIVE])
     first, stop = (time and frame.index.searchsorted(time) for time in (span.start, span.end))
     inside = frame[first:stop]
     if inside[MAINS].count() < 2:
         raise lookup.empty_window(MAINS, span, frame.index[0], frame.index[-1])
-    grid = _on_grid(inside, device, request.period or max(USUAL_PERIOD, device["sample_period"]))
+    period = request.period or max(USUAL_PERIOD, device["sample_period"])
+    grid = _on_grid(inside, device, period)
     labels = {MAINS: ("power", frame.attrs["mains_type"]), **MAINS_SIGNALS}
     signals = {name: label for name, label in labels.items() if name in grid}
     mains = grid[list(signals)].set_axis(pd.MultiIndex.from_tuples(signals.values()), axis=1)
@@ -70,20 +81,23 @@ def _from_table(frame: pd.DataFrame, request: Request) -> Home:
     if request.appliances is not None:
         wanted = [find_name(metered, name) for name in request.appliances]
         metered = {name: metered[name] for name in wanted}
-    return Home(mains[grid[MAINS].notna()], metered)
+    mains, unused = mains[grid[MAINS].notna()], [n for n in renamed.values() if n not in metered]
+    notes = [*frame.attrs.get("notes", ()), *summary.appliance_notes(metered, unused)]
+    return Home(mains, metered, _summary(path, mains, period, notes))
 
 
 def _from_dataset(dataset: DataSet, buildings: Sequence[int], request: Request) -> list[Home]:
     elecs = {number: lookup.find_building(dataset, number) for number in buildings}
-    names = request.appliances
-    if names is None:
-        first, *others = [lookup.appliance_names(elec) for elec in elecs.values()]
-        names = [name for name in first if all(name in other for other in others)]
     span = lookup.window(request.start, request.end, dataset.metadata["timezone"])
     meters = {}
     for number, elec in elecs.items():
         with about(f"building {number}"):
+            names = _names_in(elec, request.appliances)
             meters[number] = lookup.find_mains(elec), lookup.find_meters(elec, names)
+    for name in request.appliances or ():
+        if not any(name in appliances for _, appliances in meters.values()):
+            known = (known for elec in elecs.values() for known in lookup.appliance_names(elec))
+            raise no_appliance(name, dict.fromkeys(known))
     own_period = max(mains.sample_period() for mains, _ in meters.values())
     period = request.period or max(USUAL_PERIOD, own_period)
 
@@ -91,12 +105,46 @@ def _from_dataset(dataset: DataSet, buildings: Sequence[int], request: Request) 
     for number, (mains, appliances) in meters.items():
         with about(f"building {number}"):
             signals = _load(mains, MAINS, span, period)
-            watts = {}
+            watts, used = {}, []
             for name, meter in appliances.items():
-                readings = _load(meter, name, span, period)
-                watts[usual_name(name)] = readings[power_label(readings, name)]
-        homes.append(Home(signals, watts))
+                if _has_readings(meter, span):
+                    readings = _load(meter, name, span, period)
+                    watts[usual_name(name)] = readings[power_label(readings, name)]
+                    used.append(name)
+            title = f"Building {lookup.building_title(dataset, number)}"
+            notes = summary.building_notes(dataset, number, used)
+            homes.append(Home(signals, watts, _summary(title, signals, period, notes)))
+    for name in request.appliances or ():
+        if not any(usual_name(name) in home.appliances for home in homes):
+            raise ValueError(f"{name!r} has no readings in the window; see --start and --end")
     return homes
+
+
+def _names_in(elec: MeterGroup, wanted: Sequence[str] | None) -> list[str]:
+    """Those of the wanted appliances that a building has."""
+    if wanted is None:
+        return lookup.appliance_names(elec)
+    names = []
+    for name in wanted:
+        with suppress(NoAppliance):
+            lookup.find_meter(elec, name)
+            names.append(name)
+    return names
+
+
+def _has_readings(meter: lookup.Meter, span: TimeFrame) -> bool:
+    try:
+        for part in lookup.parts(meter):
+            lookup.readings_within(part, span, "the meter")
+    except ValueError:
+        return False
+    return True
+
+
+def _summary(title: object, mains: pd.DataFrame, period: float, notes: Iterable[str]) -> str:
+    label = power_label(mains, MAINS)
+    kind = "apparent" if label == APPARENT else "active"
+    return summary.report(title, summary.describe_mains(mains[label], period, kind), notes)
 
 
 def _load(meter: lookup.Meter, what: str, span: TimeFrame, period: float) -> pd.DataFrame:
@@ -107,7 +155,11 @@ def _load(meter: lookup.Meter, what: str, span: TimeFrame, period: float) -> pd.
         with quiet():
             readings = part.store.store.select(part.key, lookup.condition(span))
         useful = readings.columns.get_level_values(0).isin(["power", "current"])
-        legs.append(_on_grid(readings.loc[:, useful].sort_index(), part.device, period))
+        readings = readings.loc[:, useful].sort_index()
+        if stray := strays.find_stray(readings.index):
+            problem = strays.far_from_the_rest(stray, readings.index)
+            raise ValueError(f"{what}: {problem}; leave it out with --start or --end")
+        legs.append(_on_grid(readings, part.device, period))
     total = reduce(add, legs)
     return total[total[power_label(total, what)].notna()]
 

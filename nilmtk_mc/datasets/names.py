@@ -32,6 +32,10 @@ EVERYDAY_NAMES = {
 }
 
 
+class NoAppliance(ValueError):
+    """A building lacks an appliance that was asked for."""
+
+
 def squash(name: str) -> str:
     """A name without its case and word separators."""
     return re.sub(r"[\s_-]+", "", name).casefold()
@@ -76,9 +80,9 @@ def find_name(known: Collection[str], name: str) -> str:
     return name if name in alike else alike[0]
 
 
-def no_appliance(name: str, known: Iterable[str]) -> ValueError:
+def no_appliance(name: str, known: Iterable[str]) -> NoAppliance:
     listed = ", ".join(map(repr, known)) or "none"
-    return ValueError(f"there is no appliance {name!r}; the appliances are {listed}")
+    return NoAppliance(f"there is no appliance {name!r}; the appliances are {listed}")
 
 
 def describe_appliances(names: Iterable[str]) -> dict[str, Metadata]:

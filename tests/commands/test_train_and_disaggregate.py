@@ -1,4 +1,6 @@
+import io
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +9,7 @@ import pytest
 
 import nilmtk_mc_cli
 from nilmtk_mc import load_model
-from nilmtk_mc.datasets import convert_redd, simulate_house
+from nilmtk_mc.datasets import convert_redd, simulate_house, write_dataset
 from nilmtk_mc.datasets.homes import Request, read_homes
 from nilmtk_mc.datasets.names import usual_name
 from tests.datasets import raw
@@ -55,9 +57,43 @@ def test_training_on_an_export_takes_parameters(cli, house):
     assert model.sample_period_ == 120
 
 
-def test_a_meter_with_few_readings_does_not_cost_the_others_their_rows(refused, house):
-    house.assign(kettle=house["kettle"][:100]).to_csv("meter.csv")
-    assert re.search("only 100 of .* rows .* 'kettle'", refused("train", "meter.csv", "model"))
+def test_a_meter_with_few_readings_does_not_cost_the_others_their_rows(cli, house):
+    house[["mains", "fridge"]].assign(kettle=house["kettle"][:600]).to_csv("meter.csv")
+    assert cli("train", "meter.csv", "model").status == 0
+    [watts] = load_model("model").disaggregate_chunk([house[["mains"]]])
+    assert (watts["fridge"] - house["fridge"]).abs().mean() < house["fridge"].mean() / 4
+
+
+@pytest.mark.xfail(reason="the models do not take an empty frame yet")
+def test_buildings_with_different_appliances_are_trained_on_together(cli, house):
+    other = simulate_house(4, seed=1)
+    write_dataset([house[["mains", "fridge"]], other[["mains", "kettle"]]], "homes.h5")
+    outcome = cli("train", "homes.h5", "model", "--building", 1, 2)
+    assert outcome.status == 0
+    assert f"Mains: {other['mains'].astype(float).sum() / 60_000:.2f} kWh" in outcome.out
+    assert re.search("Building 1: .*: fridge\n.*Building 2: .*: kettle\n", outcome.out, re.S)
+    [watts] = load_model("model").disaggregate_chunk([other[["mains"]]])
+    assert list(watts) == ["fridge", "kettle"]
+    assert watts["kettle"].sum() == pytest.approx(other["kettle"].sum(), rel=0.2)
+
+
+def test_output_that_is_not_utf8_takes_any_name(house, monkeypatch, tmp_path):
+    house[["mains", "fridge", "kettle"]].rename(columns={"kettle": "水壶"}).to_csv(
+        tmp_path / "a.csv"
+    )
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(printed := io.BytesIO(), "cp1252"))
+    arguments = ["--model", "mcnilm", "--set", "sub_model=co"]
+    assert nilmtk_mc_cli.main(["train", str(tmp_path / "a.csv"), str(tmp_path), *arguments]) == 0
+    sys.stdout.flush()
+    assert b"Saved in" in printed.getvalue()
+
+
+def test_a_mistyped_year_in_a_nilmtk_file_is_named(cli, refused, model, house):
+    times = house.index.delete(5).insert(5, house.index[5].replace(year=2042))
+    write_dataset(house.set_axis(times), "typo.h5")
+    assert "2042-01-01 00:05 is far from" in refused("train", "typo.h5", "new")
+    assert "--end" in refused("disaggregate", model, "typo.h5", "out.csv")
+    assert cli("disaggregate", model, "typo.h5", "out.csv", "--end", "2025").status == 0
 
 
 def test_readings_are_averaged_and_held_across_jitter_only(tmp_path):
@@ -110,10 +146,7 @@ def test_circuits_that_share_a_raw_name_are_told_apart(tmp_path, house_number):
         ("train meter.csv new --end 2020-01-01", "runs from 2024-01-01"),
         ("train meter.csv MODEL", "--overwrite"),
         ("train meter.csv meter.csv", "is a file"),
-        (
-            "train HOMES new --building 1 3 --appliances kettle",
-            "building 3: .*no appliance 'kettle'",
-        ),
+        ("train HOMES new --building 1 3 --appliances kettle oven", "no appliance 'oven'"),
         ("train HOMES new --model co", "sub_model=co"),
         ("train HOMES new --set seed", "NAME=VALUE"),
     ],
