@@ -5,17 +5,21 @@ from pathlib import Path
 
 import pandas as pd
 
-from nilmtk_crf.host.files import PathLike, check_writable, whole_file
+from nilmtk_crf.host.files import PathLike, check_writable, reserve, whole_file
 
 
 def check_output(path: PathLike, overwrite: bool, inputs: Iterable[PathLike] = ()) -> None:
-    """Before any work is done, refuse an output that cannot be written or would lose data."""
+    """Before any work is done, refuse an output that cannot be written or would lose data.
+
+    Within `reserving`, the output is also kept from other runs.
+    """
     path = Path(path).expanduser()
     check_writable(path.parent)
+    if path.exists() and not path.is_file():
+        raise ValueError(f"{path} is a folder or a device; give the name of a file to write")
+    reserve(path)
     if not path.exists():
         return
-    if not path.is_file():
-        raise ValueError(f"{path} is a folder or a device; give the name of a file to write")
     if any(Path(source).exists() and path.samefile(source) for source in inputs):
         raise ValueError(f"{path} is an input; write the output to another file")
     if not overwrite:
