@@ -35,6 +35,7 @@ def forward_backward(
     kinds: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """State probabilities (samples, states), expected transition counts, and the summed log Z."""
+    _check_shapes(scores, transitions, kinds)
     top = float(transitions.max())
     dtype = scores.dtype if top - transitions.min() <= WIDEST_FLOAT32_SPREAD else np.float64
     moves = np.exp(transitions - top, dtype=np.float64).astype(dtype)
@@ -57,7 +58,16 @@ def viterbi(
     kinds: np.ndarray | None = None,
 ) -> np.ndarray:
     """The best-scoring state of each sample, (samples,)."""
+    _check_shapes(scores, transitions, kinds)
     return _best_path(scores, *_by_kind(transitions, kinds, len(scores)), lengths)
+
+
+def _check_shapes(scores: np.ndarray, transitions: np.ndarray, kinds: np.ndarray | None) -> None:
+    """The kernels check no bounds, and the transitions may come from a file."""
+    n_states = scores.shape[1]
+    n_kinds = () if kinds is None else (max(len(transitions), int(kinds.max(initial=0)) + 1),)
+    if not n_states or transitions.shape != (*n_kinds, n_states, n_states):
+        raise ValueError(f"transitions of shape {transitions.shape} do not fit {n_states} states.")
 
 
 def _by_kind(

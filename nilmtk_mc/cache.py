@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -49,8 +50,20 @@ class Entry:
             log.info("Training again: %s", error)
             return None
 
+    def load(self, restore: Callable[[Any], None]) -> bool:
+        """Give the stored tree to `restore`. False if there is none, or it makes no sense."""
+        if (tree := self.read()) is None:
+            return False
+        try:
+            with saving.making_sense_of(self.path):
+                restore(tree)
+        except ValueError as error:
+            log.info("Training again: %s", error)
+            return False
+        return True
+
     def write(self, tree: Any) -> None:
-        with suppress(FileNotFoundError):  # another process has just written the same entry
+        with suppress(BlockingIOError):  # another process is writing the same entry
             saving.write_tree(self.path, tree)
 
 

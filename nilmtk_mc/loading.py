@@ -12,10 +12,10 @@ CLASSES = (LinearChainCRFDisaggregator, MCNILM, DAE, GRU, Seq2Point, TreeCNN)
 
 def load_model(folder: PathLike) -> ArrayDisaggregator:
     """The fitted model that was saved in `folder`."""
-    tree = saving.read_model(folder)
-    for cls in CLASSES:
-        if cls.saved_name() == tree["class"]:
-            model = cls({})
-            model.from_tree(tree)
-            return model
+    with saving.open_model(folder) as tree:
+        for cls in CLASSES:
+            if cls.saved_name() == tree["class"]:
+                model = cls({})
+                model.from_tree(tree)
+                return model
     raise ValueError(f"{folder} holds a {tree['class']}. Open it with that class's load_model.")

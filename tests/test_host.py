@@ -235,8 +235,8 @@ def test_edited_newer_missing_and_other_models_are_refused_by_name(saved):
     rewrite(saved, lambda m: m.update({"tree.json": m["tree.json"].replace(b"60.0", b"30.0")}))
     with pytest.raises(ValueError, match="was edited"):
         CRF({}).load_model(saved.parent)
-    rewrite(saved, lambda m: m.update({"tree.json": json.dumps({"format_version": 2})}))
-    with pytest.raises(ValueError, match="format version 2"):
+    rewrite(saved, lambda m: m.update({"tree.json": json.dumps({"format_version": 99})}))
+    with pytest.raises(ValueError, match="format version 99"):
         CRF({}).load_model(saved.parent)
     with pytest.raises(FileNotFoundError, match=r"no saved model in .*nowhere"):
         CRF({"pretrained_model_path": saved.parent / "nowhere"})

@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 
 from nilmtk_crf.compiling import kernel
+from nilmtk_crf.host.params import is_whole
+from nilmtk_crf.host.saving import check_array
 
 ROWS_AT_ONCE = 512
 
@@ -23,6 +25,24 @@ class Forest:
     thresholds: np.ndarray  # (trees, splits) rows above it move to the new leaf
     values: np.ndarray  # (trees, splits + 1) by leaf
     n_outputs: int  # tree `t` adds to output `t % n_outputs`
+
+    def __post_init__(self) -> None:
+        check_array(self.leaves, "the trees' leaves", (None, None), np.int32)
+        n_trees, n_splits = self.leaves.shape
+        check_array(self.features, "the trees' features", (n_trees, n_splits), np.int32)
+        check_array(self.thresholds, "the trees' thresholds", (n_trees, n_splits), np.float32)
+        check_array(self.values, "the trees' values", (n_trees, n_splits + 1), np.float32)
+        if (self.leaves < -1).any() or (self.leaves > np.arange(n_splits)).any():
+            raise ValueError("a tree splits a leaf that it does not have.")
+        if (self.features < 0).any():
+            raise ValueError(f"a tree reads feature {self.features.min()}.")
+        if not is_whole(self.n_outputs, 1) or n_trees % self.n_outputs:
+            raise ValueError(f"{n_trees} trees cannot have {self.n_outputs!r} outputs.")
+
+    def check_features(self, n_features: int) -> None:
+        """Refuse trees that would read beyond a table of so many features."""
+        if (last := self.features.max(initial=0)) >= n_features:
+            raise ValueError(f"the model is damaged: a tree reads feature {last} of {n_features}.")
 
     @classmethod
     def of(cls, booster: Any, n_leaves: int) -> "Forest":
@@ -54,6 +74,7 @@ class Forest:
 
     def predict(self, table: np.ndarray) -> np.ndarray:
         """The summed outputs, (samples, outputs), for a float32 `table` of (features, samples)."""
+        self.check_features(len(table))
         out = np.zeros((self.n_outputs, table.shape[1]), np.float32)
         _add(self.leaves, self.features, self.thresholds, self.values, table, out)
         return np.ascontiguousarray(out.T)

@@ -13,6 +13,7 @@ from nilmtk_crf.paper import crfsuite, iis, lbfgs
 from nilmtk_crf.paper.labels import STATES_PARAM, JointLabels
 from nilmtk_crf.paper.likelihood import Problem, blocks, state_scores, transitions_of
 from nilmtk_crf.paper.stopping import Stopping
+from nilmtk_crf.paper.stored import check_stored
 from nilmtk_crf.paper.templates import (
     LARGEST_READING,
     MAX_OFFSET,
@@ -111,6 +112,7 @@ class PaperCRF:
     @classmethod
     def restore(cls, tree: Any, params: Mapping[str, Any]) -> Self:
         labels, vocabulary = JointLabels.restore(tree["labels"]), Vocabulary(**tree["vocabulary"])
+        check_stored(labels, vocabulary, tree)
         return cls(**tree | {"labels": labels, "vocabulary": vocabulary})
 
     def _expected(self, mains: Recording, values: np.ndarray, workers: Workers) -> np.ndarray:
