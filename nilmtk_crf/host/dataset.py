@@ -2,21 +2,26 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import lru_cache
 from pathlib import Path
+from pickle import UnpicklingError
 
 import nilmtk
 import pandas as pd
 import tables
 
 from nilmtk_crf.host.files import PathLike
+from nilmtk_crf.host.pickles import check_pickles
 from nilmtk_crf.host.quiet import quiet
 
 
 @contextmanager
 def open_dataset(path: PathLike) -> Iterator[nilmtk.DataSet]:
-    """A data set that leaves no trace in the registries that NILMTK shares between all files."""
+    """A data set that runs no code, and leaves no trace in NILMTK's registries of all files."""
     if not Path(path).is_file():
         raise FileNotFoundError(f"there is no file {path}")
+    status = Path(path).stat()
+    _check_once(Path(path), (status.st_dev, status.st_ino, status.st_size, status.st_ctime_ns))
     meters, devices = nilmtk.global_meter_group.meters, nilmtk.ElecMeter.meter_devices
     with ExitStack() as opened:
         opened.callback(meters.__setitem__, slice(None), list(meters))
@@ -25,12 +30,27 @@ def open_dataset(path: PathLike) -> Iterator[nilmtk.DataSet]:
             with quiet():
                 store = opened.enter_context(closing(nilmtk.HDFDataStore(str(path))))
                 dataset = nilmtk.DataSet().import_metadata(store)
-        except (tables.HDF5ExtError, AttributeError):
-            problem = "is cut off or not a NILMTK file; make one with nilmtk-mc convert"
-            raise ValueError(f"{path} {problem}") from None
+        except (tables.HDF5ExtError, AttributeError, LookupError, TypeError, ValueError):
+            raise _not_nilmtk(path) from None
         if "timezone" not in dataset.metadata:
             raise ValueError(f"{path} names no time zone in its metadata")
         yield dataset
+
+
+@lru_cache(maxsize=32)
+def _check_once(path: Path, version: tuple[int, ...]) -> None:
+    """An experiment opens one file many times."""
+    with path.open("rb") as stream:
+        try:
+            check_pickles(stream)
+        except UnpicklingError as error:
+            raise ValueError(f"{path} is not opened, since it could run code: {error}") from None
+        except (OSError, LookupError, OverflowError, RuntimeError, TypeError, ValueError):
+            raise _not_nilmtk(path) from None
+
+
+def _not_nilmtk(path: PathLike) -> ValueError:
+    return ValueError(f"{path} is cut off or not a NILMTK file; make one with nilmtk-mc convert")
 
 
 def local_time(time: object, timezone: str | None) -> pd.Timestamp | None:

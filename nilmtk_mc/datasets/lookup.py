@@ -36,7 +36,7 @@ def building_title(dataset: DataSet, number: int) -> str:
 def find_mains(elec: MeterGroup) -> Meter:
     if (mains := elec.mains()) is None:
         raise ValueError("there is no mains meter")
-    return mains
+    return _with_times(mains, "mains")
 
 
 def find_meter(elec: MeterGroup, name: Hashable) -> Meter:
@@ -62,11 +62,13 @@ def find_meter(elec: MeterGroup, name: Hashable) -> Meter:
             item.identifier.instance == instance
             and (squash(kind) in _synonyms(item) or squash(text) in _synonyms(item))
         ),
+        # NILMTK's name for Dataport's clothes dryers.
+        lambda item: kind == "tumble dryer" and tuple(item.identifier) == ("spin dryer", instance),
     ]
     for test in tests:
         meters = [meter for meter in _sub_meters(elec) if any(map(test, meter.appliances))]
         if len(meters) == 1:
-            return meters[0]
+            return _with_times(meters[0], text)
         if meters:
             options = [labels[a] for m in meters for a in m.appliances if test(a)]
             raise ValueError(f"{text!r} could be {' or '.join(map(repr, options))}")
@@ -155,6 +157,23 @@ def _local_time(value: Any, timezone: str | None) -> pd.Timestamp | None:
     if time is pd.NaT:
         raise ValueError(f"{value!r} is not a time such as 2024-01-31 or 2024-01-31 18:00")
     return local_time(time, timezone)
+
+
+def _with_times(meter: Meter, what: str) -> Meter:
+    """The meter, unless its readings cannot be selected by time."""
+    for part in parts(meter):
+        hdf = part.store.store
+        with quiet():
+            if part.key not in hdf:
+                continue
+            try:
+                is_table = hdf.get_storer(part.key).is_table
+                index = hdf.select(part.key, stop=1).index if is_table else None
+            except TypeError:  # not pandas' at all
+                index = None
+        if not isinstance(index, pd.DatetimeIndex):
+            raise ValueError(f"{what} ({part.key}) is not a pandas table with a time index")
+    return meter
 
 
 def _sub_meters(elec: MeterGroup) -> list[Meter]:
