@@ -8,6 +8,7 @@ import pandas as pd
 
 from nilmtk_crf.boosted import BoostedCRF
 from nilmtk_crf.host.base import COMMON_PARAMS, ArrayDisaggregator
+from nilmtk_crf.host.model import Fitted
 from nilmtk_crf.host.params import Param, check_appliances, choice, did_you_mean
 from nilmtk_crf.paper import PaperCRF
 from nilmtk_crf.recording import Recording
@@ -70,14 +71,14 @@ class LinearChainCRFDisaggregator(ArrayDisaggregator):
 
     PREDICTION_PARAMS = ("estimate",)
 
-    model_: Preset
+    model_ = Fitted[Preset]()
 
     @property
     def states_(self) -> dict[Hashable, States]:
         return dict(zip(self.appliances_, self.model_.states, strict=True))
 
     def predict_states(self, test_mains: Any) -> list[pd.DataFrame]:
-        """The most likely sequence of states, numbered from the lowest. -1 where mains is NaN."""
+        """The most likely sequence of states, numbered from the lowest. -1 in a gap of mains."""
         return self._tabulate(
             test_mains,
             lambda mains: self.model_.best_states(mains, self._workers).astype(np.int8),
@@ -85,7 +86,7 @@ class LinearChainCRFDisaggregator(ArrayDisaggregator):
         )
 
     def predict_proba(self, test_mains: Any, appliance: Hashable) -> list[pd.DataFrame]:
-        """One appliance's probability of each state, a column per state. NaN where mains is."""
+        """One appliance's probability of each state, a column per state. NaN in a gap."""
         self._require_fit()
         if appliance not in self.appliances_:
             hint = did_you_mean(appliance, self.appliances_)
@@ -120,6 +121,9 @@ class LinearChainCRFDisaggregator(ArrayDisaggregator):
     def _predict(self, mains: Recording, unbiased: bool) -> np.ndarray:
         estimate = "mean" if unbiased else self.params["estimate"]
         return self.model_.watts(mains, estimate, self._workers)
+
+    def typical_watts(self) -> float:
+        return max(float(states.levels.max()) for states in self.model_.states)
 
     def _export(self) -> Any:
         return self.model_.export()

@@ -1,6 +1,7 @@
 """MC-NILM as a NILMTK Disaggregator."""
 
-from collections.abc import Hashable, Mapping
+import logging
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,18 +9,22 @@ import pandas as pd
 
 from nilmtk_crf.host import frames, metrics
 from nilmtk_crf.host.base import COMMON_PARAMS, ArrayDisaggregator
+from nilmtk_crf.host.model import Fitted
 from nilmtk_crf.host.params import Param, check_appliances, choice, flag, folder, is_number, whole
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.workers import Workers
 from nilmtk_mc import submodels
 from nilmtk_mc.cache import Cache
-from nilmtk_mc.chains import ChainRunner, Node, nodes_of
+from nilmtk_mc.chains import ChainRunner, Node, node_of, nodes_of
 from nilmtk_mc.pool import Pool
 from nilmtk_mc.scoring import Scorer
 from nilmtk_mc.searches import SEARCHES
 from nilmtk_mc.searches.judge import Chain
 from nilmtk_mc.split import is_split, search_rows
-from nilmtk_mc.submodels.base import Recipe, SubModel
+from nilmtk_mc.submodels.base import SubModel
+from nilmtk_mc.submodels.native import Native
+
+log = logging.getLogger(__name__)
 
 PARAMS = (
     COMMON_PARAMS
@@ -50,7 +55,7 @@ class MCNILM(ArrayDisaggregator):
 
     RUN_PARAMS = (*ArrayDisaggregator.RUN_PARAMS, "cache_dir")
 
-    n_sub_models_: int  # distinct (removed set, target) pairs trained
+    n_sub_models_ = Fitted[int]()  # distinct (removed set, target) pairs trained
 
     # Appliances are numbered in the order of their names, so their given order changes nothing.
     _names: list[Hashable]
@@ -112,40 +117,58 @@ class MCNILM(ArrayDisaggregator):
         if self._names != self.appliances_:
             watts = watts[:, [self.appliances_.index(name) for name in self._names]]
 
-        held_out = search_rows(mains, self.params["search_split"])
+        labelled = np.asarray(~np.isnan(watts).all(axis=1))
+        held_out = search_rows(mains, self.params["search_split"], labelled)
         self._chains = [(appliance,) for appliance in range(len(self._names))]
         self._scores, self._metrics = {}, [self.params["metric"]] * len(self._names)
-        models: dict[Node, SubModel] = {}
-        if held_out.any() and (max_length > 1 or not self.params["refit"]):
-            models = self._run_search(mains, watts, held_out, max_length)
-        searched, nodes = set(models), nodes_of(self._chains)
-        if self.params["refit"] or not models:
-            pool = self._pool(mains, watts)
-            pool.train(nodes)
-            models = pool.models
+        searched: dict[Node, SubModel] = {}
+        if held_out.any() and max_length > 1:
+            searched = self._run_search(mains, watts, held_out, max_length)
+        nodes, models = nodes_of(self._chains), {} if self.params["refit"] else searched
+        if missing := set(nodes) - models.keys():
+            pool = self._pool(range(len(self._names)), mains, watts)
+            pool.train(missing)
+            models = pool.models | models
         self._models = {node: models[node] for node in nodes}
-        self.n_sub_models_ = len(searched | models.keys())
+        self.n_sub_models_ = len(searched.keys() | models.keys())
 
     def _run_search(
         self, mains: Recording, watts: np.ndarray, held_out: np.ndarray, max_length: int
     ) -> dict[Node, SubModel]:
-        pool = self._pool(mains.select(~held_out), watts[~held_out])
-        on_watts = [metrics.on_threshold(name, self.params["on_watts"]) for name in self._names]
-        search_set = mains.select(held_out), watts[held_out]
+        """Choose the chains. The search numbers its own appliances, which may not be all."""
+        among = self._searchable(watts, held_out)
+        if len(among) < 2:
+            return {}
+
+        def renumbered(chain: Chain) -> Chain:
+            return tuple(among[appliance] for appliance in chain)
+
+        pool = self._pool(among, mains.select(~held_out), watts[~held_out][:, among])
+        on_watts = [metrics.on_threshold(self._names[a], self.params["on_watts"]) for a in among]
+        search_set = mains.select(held_out), watts[held_out][:, among]
         scorer = Scorer(pool, *search_set, self.params["metric"], on_watts, self._workers)
-        self._chains = self._search.choose(scorer, len(self._names), max_length)
-        scorer.losses(self._chains)
-        self._scores = {chain: scorer.score(chain) for chain in scorer.scored}
-        self._metrics = scorer.metrics
-        return pool.models
+        chains = self._search.choose(scorer, len(among), min(max_length, len(among)))
+        scorer.losses(chains)
+        for appliance, chain, metric in zip(among, chains, scorer.metrics, strict=True):
+            self._chains[appliance], self._metrics[appliance] = renumbered(chain), metric
+        self._scores = {renumbered(chain): scorer.score(chain) for chain in scorer.scored}
+        return {node_of(renumbered((*r, t))): model for (r, t), model in pool.models.items()}
 
-    def _pool(self, mains: Recording, watts: np.ndarray) -> Pool:
+    def _searchable(self, watts: np.ndarray, held_out: np.ndarray) -> list[int]:
+        """The appliances that have labels both to train on and to be scored on."""
+        labelled = ~np.isnan(watts)
+        in_both = labelled[held_out].any(axis=0) & labelled[~held_out].any(axis=0)
+        if lone := [self._names[appliance] for appliance in np.flatnonzero(~in_both)]:
+            log.warning(
+                "%s get no chain: their readings are all on one side of 'search_split'", lone
+            )
+        return np.flatnonzero(in_both).tolist()
+
+    def _pool(self, among: Sequence[int], mains: Recording, watts: np.ndarray) -> Pool:
         cache = Cache(self.params["cache_dir"]) if self.params["cache_dir"] else None
-        seed = self.params["seed"]
-        return Pool(self._recipes(), self._names, mains, watts, seed, self._workers, cache)
-
-    def _recipes(self) -> list[Recipe]:
-        return [self._menu.recipe(name) for name in self._names]
+        names = [self._names[appliance] for appliance in among]
+        recipes = [self._menu.recipe(name) for name in names]
+        return Pool(recipes, names, mains, watts, self.params["seed"], self._workers, cache)
 
     @property
     def _workers(self) -> Workers:
@@ -156,6 +179,10 @@ class MCNILM(ArrayDisaggregator):
         chains = [self._chain_of(name) for name in self.appliances_]
         runner = ChainRunner(self._models, mains, self._workers)
         return np.column_stack(runner.run(chains, unbiased))
+
+    def typical_watts(self) -> float | None:
+        ours = [link.model for link in self._models.values() if isinstance(link, Native)]
+        return max((model.typical_watts() or 0 for model in ours), default=None)
 
     def _positions(self, names: list[Hashable]) -> list[int]:
         return [self._names.index(name) for name in names]
@@ -203,9 +230,9 @@ class MCNILM(ArrayDisaggregator):
         self._names, self._chains = tree["names"], tree["chains"]
         self._scores, self._metrics = tree["scores"], tree["metrics"]
         self.n_sub_models_ = tree["n_sub_models"]
-        recipes = self._recipes()
         self._models = {}
         for (removed, target), stored in tree["models"].items():
-            model = recipes[target].build(self._names[target], self.params["seed"])
+            name = self._names[target]
+            model = self._menu.recipe(name).build(name, self.params["seed"])
             model.restore(stored)
             self._models[removed, target] = model

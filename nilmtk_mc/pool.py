@@ -1,13 +1,15 @@
 """The sub-models of one training set. Each (removed set, target) is trained once."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
+from nilmtk_crf.host.dropouts import bridged_watts
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.workers import Workers, derive_seed
 from nilmtk_mc.cache import Cache, fingerprint
-from nilmtk_mc.chains import Node
+from nilmtk_mc.chains import ChainRunner, Node
 from nilmtk_mc.submodels.base import Recipe, SubModel
 
 
@@ -25,7 +27,9 @@ class Pool:
         self.models: dict[Node, SubModel] = {}
         self._recipes, self._appliances = recipes, appliances
         self._seed, self._workers, self._cache = seed, workers, cache
-        self._mains, self._watts = workers.share(mains), workers.share(watts)
+        self._mains, self._watts = mains, watts
+        self._shared = workers.share(mains), workers.share(watts)
+        self._loads: Any = None  # the watts to take off mains, once a chained model needs them
         if cache:  # hashing takes time
             self._mains_key = fingerprint(mains)
             self._watts_keys = [fingerprint(column) for column in watts.T]
@@ -33,12 +37,30 @@ class Pool:
     def train(self, nodes: Iterable[Node]) -> None:
         """Make sure that `models` has these nodes."""
         nodes = set(nodes)
+        if self._loads is None and any(removed for removed, _ in nodes):
+            self._loads = self._share_loads()
         parents = {parent for node in nodes if (parent := self._parent(node))}
         children = {node for node in nodes if self._parent(node)}
         for batch in ((nodes | parents) - children, children):
             missing = sorted(batch - self.models.keys())
             trained = self._workers.map(_train, map(self._job, missing), "Training sub-models")
             self.models.update(zip(missing, trained, strict=True))
+
+    def _share_loads(self) -> Any:
+        """Each appliance's watts in every row, so that a residual has no holes.
+
+        A short dropout is bridged. Elsewhere, as in a home without the plug, the lone model's
+        estimate stands in, which is also what a chain takes off when it predicts.
+        """
+        loads = np.column_stack([bridged_watts(self._mains, own) for own in self._watts.T])
+        lacking = np.flatnonzero(np.isnan(loads).any(axis=0)).tolist()
+        self.train(((), appliance) for appliance in lacking)
+        runner = ChainRunner(self.models, self._mains, self._workers)
+        for appliance, estimate in zip(lacking, runner.run([(a,) for a in lacking]), strict=True):
+            np.copyto(loads[:, appliance], estimate, where=np.isnan(loads[:, appliance]))
+        if self._cache:
+            self._load_keys = [fingerprint(column) for column in loads.T]
+        return self._workers.share(loads) if np.isnan(self._watts).any() else self._shared[1]
 
     def blends(self, target: int) -> bool:
         return self._recipes[target].blends
@@ -56,9 +78,11 @@ class Pool:
         model = self._recipes[target].build(self._appliances[target], seed)
         parent = self.models[start] if (start := self._parent(node)) else None
         cache = None if model.recipe.foreign else self._cache
-        meters = (*removed, target)
-        data_key = [self._mains_key, *(self._watts_keys[m] for m in meters)] if cache else []
-        return model, parent, node, self._mains, self._watts, cache, data_key
+        data_key = []
+        if cache:
+            load_keys = (self._load_keys[appliance] for appliance in removed)
+            data_key = [self._mains_key, *load_keys, self._watts_keys[target]]
+        return model, parent, node, *self._shared, self._loads, cache, data_key
 
 
 def _train(
@@ -67,6 +91,7 @@ def _train(
     node: Node,
     mains: Recording,
     watts: np.ndarray,
+    loads: np.ndarray,
     cache: Cache | None,
     data_key: list[str],
 ) -> SubModel:
@@ -78,7 +103,7 @@ def _train(
         model.restore(stored)
         return model
     removed, target = node
-    residual = mains.without([watts[:, appliance] for appliance in removed])
+    residual = mains.without([loads[:, appliance] for appliance in removed])
     model.fit(residual, np.ascontiguousarray(watts[:, target]), parent)
     if entry:
         entry.write(model.export())

@@ -17,7 +17,10 @@ PREDICTION_BYTES = 2**28  # of predictions kept for chains that share a beginnin
 
 
 class Scorer:
-    """The searches' `Judge`. It trains what a chain needs, and runs each chain once."""
+    """The searches' `Judge`. It trains what a chain needs, and runs each chain once.
+
+    A chain is scored on the rows where its target has a label. Every appliance must have some.
+    """
 
     def __init__(
         self,
@@ -30,15 +33,15 @@ class Scorer:
     ) -> None:
         self._pool, self._watts, self._on_watts = pool, watts, on_watts
         self._runner = ChainRunner(pool.models, mains, workers)
-        self._blocks = np.unique(np.linspace(0, len(mains), N_BLOCKS, endpoint=False, dtype=int))
         self._tallies: dict[Chain, np.ndarray] = {}
-        self._energy = watts.sum(axis=0, dtype=np.float64)
+        self._mean_watts: np.ndarray = np.nanmean(watts, axis=0, dtype=np.float64)
         self.go_by(metric)
 
     def go_by(self, metric: str) -> None:
         """Set each target's metric. One that is never on has neither F1 nor SAE, and gets MAE."""
         least = self._on_watts if metric == "f1" else metrics.OTHER_ON_WATTS
-        self.metrics = [metric if is_on else "mae" for is_on in self._watts.max(axis=0) >= least]
+        ever_on = np.nanmax(self._watts, axis=0) >= least
+        self.metrics = [metric if is_on else "mae" for is_on in ever_on]
 
     @property
     def scored(self) -> list[Chain]:
@@ -66,7 +69,7 @@ class Scorer:
         return self._clearly_beats(chain, alone)
 
     def energy_share(self, appliance: int) -> float:
-        return float(self._energy[appliance] / max(self._energy.sum(), 1))
+        return float(self._mean_watts[appliance] / (self._mean_watts.sum() or 1))
 
     def _clearly_beats(self, chain: Chain, other: Chain) -> bool:
         """Whether `chain` has the lower loss by more than noise."""
@@ -75,7 +78,7 @@ class Scorer:
         leads = self._losses_without_each_block(other) - self._losses_without_each_block(chain)
         standard_error = np.sqrt((len(leads) - 1) * leads.var())
         # A model that is worse than always-off needs less protection from a lucky rival.
-        useless = self.score(other, "mae") > self._energy[other[-1]] / len(self._watts)
+        useless = self.score(other, "mae") > self._mean_watts[other[-1]]
         return bool(other_loss - loss > STANDARD_ERRORS / (2 if useless else 1) * standard_error)
 
     def _losses_without_each_block(self, chain: Chain) -> np.ndarray:
@@ -95,11 +98,13 @@ class Scorer:
 
     def _tally(self, target: int, predicted: np.ndarray) -> np.ndarray:
         """The sums that the three metrics are made of, (sums, blocks)."""
-        truth = self._watts[:, target]
+        labelled = ~np.isnan(self._watts[:, target])
+        truth, predicted = self._watts[labelled, target], predicted[labelled]
+        blocks = np.unique(np.linspace(0, len(truth), N_BLOCKS, endpoint=False, dtype=int))
         is_on, seems_on = truth >= self._on_watts[target], predicted >= self._on_watts[target]
         terms = (np.ones_like(is_on), np.abs(predicted - truth), predicted, truth)
         terms += (is_on & seems_on, is_on != seems_on)  # type: ignore[assignment]
-        return np.array([np.add.reduceat(term, self._blocks, dtype=np.float64) for term in terms])
+        return np.array([np.add.reduceat(term, blocks, dtype=np.float64) for term in terms])
 
 
 def _loss(sums: np.ndarray, metric: str) -> np.ndarray:

@@ -15,8 +15,13 @@ def is_split(value: Any) -> bool:
     return is_number(value) and 0 < value < 1
 
 
-def search_rows(mains: Recording, split: float | Sequence[int]) -> np.ndarray:
-    """A mask: the last `split` of each building, or the buildings at the positions in `split`."""
+def search_rows(
+    mains: Recording, split: float | Sequence[int], labelled: np.ndarray | None = None
+) -> np.ndarray:
+    """A mask: the last `split` of each building, or the buildings at the positions in `split`.
+
+    The fraction is of the rows in the mask `labelled`, since mains may run on after the plugs.
+    """
     if isinstance(split, Sequence):
         present = sorted(set(mains.buildings.tolist()))
         if not set(split) < set(present):
@@ -29,5 +34,7 @@ def search_rows(mains: Recording, split: float | Sequence[int]) -> np.ndarray:
     held_out = np.zeros(len(mains), bool)
     for position in np.unique(mains.buildings):
         rows = np.flatnonzero(building == position)
-        held_out[rows[len(rows) - int(len(rows) * split) :]] = True
+        counted = rows if labelled is None else rows[labelled[rows]]
+        if n_held := int(len(counted) * split):
+            held_out[rows[rows >= counted[-n_held]]] = True
     return held_out

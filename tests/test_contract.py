@@ -14,6 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
+from nilmtk_crf.totals import within_mains
 from tests.helpers import (
     ACTIVE,
     MODELS,
@@ -120,6 +121,39 @@ def test_nothing_reaches_across_a_gap_or_between_buildings(kind):
         assert_same(kind, predict(model, pd.concat([first, second])), pd.concat(apart))
 
 
+def test_short_dropouts_of_mains_are_bridged_in_watts_and_in_energy(kind):
+    model, table = trained(kind), home(200, seed=1)
+    table.iloc[[20, 60, 61, 62, 130]] = np.nan
+    output, filled = predict(model, table), table.interpolate()
+    assert_frame_equal(output, predict(model, filled), rtol=0.01, atol=1)
+    assert_same(kind, predict(model, table.dropna()), output[table["mains"].notna()])
+    energies = [model.energy(mains(own)) for own in (table, table.dropna(), filled)]
+    np.testing.assert_allclose(energies[:2], [energies[2]] * 2, rtol=0.01)
+
+
+def test_each_appliance_trains_on_the_rows_and_homes_that_have_it(kind):
+    first, second = home(), home(seed=2)
+    first.loc[first.index[7::20], "cooler"] = np.nan
+    model = make(kind, **({"max_length": 1} if kind.startswith("mc-") else {}))
+    meters_of_both = [
+        ("cooler", [frame(first["cooler"]), pd.DataFrame()]),
+        ("heater", [frame(first["heater"] * np.nan), frame(second["heater"])]),
+    ]
+    model.partial_fit(mains(first, second), meters_of_both)
+    output = predict(model)
+    assert_valid(output, home(200))
+    alone = predict(fitted(make(kind), first, names=["cooler"]))
+    assert_same(kind, output[["cooler"]], alone)
+
+
+def test_the_plugs_reading_in_a_bridged_row_is_not_a_label(kind):
+    table = home(300)
+    table.loc[table.index[7::20], "mains"] = np.nan
+    wrong = table.assign(cooler=table["cooler"].mask(table["mains"].isna(), 900))
+    outputs = [predict(fitted(make(kind), own, names=["cooler"])) for own in (table, wrong)]
+    assert_same(kind, *outputs)
+
+
 def test_chunks_with_overlaps_and_replays_equal_joint_training(kind, tmp_path):
     homes = home(400), home(400, seed=3)  # on the same timestamps
     model = make(kind, chunk_wise_training=True, save_model_path=tmp_path / "model")
@@ -153,8 +187,15 @@ def test_energy_is_in_kilowatt_hours(kind):
     table = home(200, seed=1)
     energy = trained(kind).energy(mains(table, table))
     assert list(energy.index) == NAMES
-    unbiased = trained(kind).predict_arrays(recording(table["mains"], start=table.index[0]), True)
+    whole = recording(table["mains"], start=table.index[0])
+    unbiased = within_mains(trained(kind).predict_arrays(whole, True), whole)
     np.testing.assert_allclose(energy, 2 * unbiased.sum(axis=0) / 60 / 1000, rtol=1e-3)
+
+
+def test_appliances_never_add_up_to_more_than_mains(kind):
+    table = home(200, seed=1)
+    table["mains"] *= 0.85
+    assert (predict(trained(kind), table).sum(axis=1) <= table["mains"] + 0.01).all()
 
 
 @st.composite

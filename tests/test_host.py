@@ -34,14 +34,62 @@ def gathered(*tables, chunk_wise=False):
     return rows.to_arrays()
 
 
-def test_gaps_and_buildings_cut_runs():
-    first, second = home(20).drop(home(20).index[5:8]), home(40)[20:]
+def test_long_gaps_and_buildings_cut_runs_and_a_plugs_dropout_does_not():
+    first, second = home(30).drop(home(30).index[5:16]), home(60)[40:]
     second.loc[second.index[3], "heater"] = np.nan
     found, watts = gathered(first, second)
-    assert found.lengths.tolist() == [5, 12, 3, 16]
-    assert found.buildings.tolist() == [0, 0, 1, 1]
+    assert found.lengths.tolist() == [5, 14, 20]
+    assert found.buildings.tolist() == [0, 0, 1]
     assert found.start_times[1] == first.index[5].value
-    np.testing.assert_array_equal(watts, pd.concat([first, second]).dropna()[["cooler", "heater"]])
+    np.testing.assert_array_equal(watts, pd.concat([first, second])[["cooler", "heater"]])
+
+
+@given(
+    lost=st.lists(st.tuples(st.integers(8, 80), st.integers(1, 12)), max_size=5),
+    period_and_limit=st.sampled_from([(60, 10), (120, 5), (900, 3)]),
+    absent=st.booleans(),
+)
+def test_short_dropouts_are_bridged_and_are_never_labels(lost, period_and_limit, absent):
+    period, limit = period_and_limit
+    table = home(100, period=period)
+    for start, length in lost:
+        table.loc[table.index[start : start + length], "mains"] = np.nan
+    missing = table["mains"].isna()
+    kept = missing.groupby((~missing).cumsum()).transform("sum").le(limit) | ~missing
+    found, watts = gathered(table.dropna() if absent else table)
+    expected = table["mains"].interpolate()[kept]
+    laid = pd.concat(frames.to_frames(found, found.signals)).iloc[:, 0]
+    assert laid.index.equals(expected.index)
+    np.testing.assert_allclose(laid, expected, rtol=1e-5)
+    np.testing.assert_array_equal(watts[:, 0], table["cooler"].mask(missing)[kept])
+
+
+def test_rows_of_nan_at_uneven_times_get_an_estimate():
+    table, model = home(100).assign(cooler=75.0), CRF({})
+    fitted(model, table)
+    table.index += pd.to_timedelta(np.random.default_rng(0).integers(2, size=100), "s")
+    table.iloc[[10, 11, 50]] = np.nan
+    np.testing.assert_allclose(predict(model, table)["cooler"], 75, atol=1)
+
+
+def test_energy_says_when_it_leaves_out_a_long_gap(caplog):
+    model, table = fitted(CRF({}), home(100)), home(120)
+    model.energy(mains(table.drop(table.index[30:35])))
+    assert not caplog.text
+    model.energy(mains(table.drop(table.index[30:60])))
+    assert "leaves out 0.5 of 2.0 hours" in caplog.text
+
+
+def test_chunks_may_list_different_appliances():
+    rows, first, second = TrainingSet(), home(40), home(40, seed=1)
+    for _ in range(2):
+        rows.add(mains(first[:21]), meters(first[:21], names=["cooler"]), True)
+        rows.add(mains(first[20:]), meters(first[20:], names=["cooler"]), True)
+        rows.add(mains(second), meters(second, names=["pump", "heater"]), True)
+    found, watts = rows.to_arrays()
+    assert (rows.appliances, found.lengths.tolist()) == (["cooler", "pump", "heater"], [40, 40])
+    expected = pd.concat([first[["cooler"]], second[["pump", "heater"]]])
+    np.testing.assert_array_equal(watts, expected)
 
 
 def test_a_chunk_of_another_home_never_continues_a_run():
@@ -55,7 +103,7 @@ def test_rows_are_matched_by_time_and_repeats_are_averaged():
     rows = TrainingSet()
     rows.add([frame(repeated)], [("a", [frame(table["mains"][:6].tz_convert("UTC"))])], False)
     found, watts = rows.to_arrays()
-    np.testing.assert_array_equal(found.mains - watts[:, 0], [5, 0, 0, 0, 0, 0])
+    np.testing.assert_array_equal(found.mains - watts[:, 0], [5, 0, 0, 0, 0, 0] + [np.nan] * 4)
 
 
 @given(lengths=st.lists(st.integers(1, 9), min_size=1, max_size=5), seed=st.integers(0, 99))
@@ -93,7 +141,7 @@ def test_the_power_type_of_training_is_the_one_used_later():
         (lambda t: (mains(t.assign(mains="high")), meters(t)), "other than numbers"),
         (lambda t: ([frame(t["mains"], REACTIVE)], meters(t)), "Cannot find the power column"),
         (lambda t: (mains(t, t[::2]), meters(t, t[::2])), "period of 120 s"),
-        (lambda t: (mains(t), meters(t[::3])), "appliances have a sample period of 180 s.* 60 s"),
+        (lambda t: (mains(t), meters(t[::3])), "'cooler' have a sample period of 180 s.* 60 s"),
     ],
 )
 def test_bad_training_data_is_refused_and_the_model_is_kept(arguments, message):
@@ -118,7 +166,7 @@ def test_daily_frames_keep_their_times_over_a_clock_change():
 
 
 def test_a_building_without_a_usable_row_is_reported(caplog):
-    found, _ = gathered(home(20), home(20).assign(heater=np.nan))
+    found, _ = gathered(home(20), home(20).assign(heater=np.nan, cooler=np.nan))
     assert found.buildings.tolist() == [0]
     assert "Training frames [1] have no row" in caplog.text
 
@@ -135,6 +183,15 @@ def test_a_fitted_attribute_is_a_first_use_of_stored_chunks():
     model = MCNILM({"chunk_wise_training": True, "max_length": 1})
     assert not hasattr(model, "chains_")
     assert fitted(model).chains_["heater"] == ("heater",)
+    assert fitted(model, home(seed=1)).n_sub_models_ == 2
+    assert len(fitted(CRF({"chunk_wise_training": True})).states_["heater"]) == 2
+
+
+def test_a_misspelt_attribute_neither_trains_nor_saves(tmp_path):
+    model = fitted(CRF({"chunk_wise_training": True, "save_model_path": tmp_path}))
+    assert not hasattr(model, "typo_")
+    assert "not fitted" in repr(model)
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_fitted_model_can_be_pickled_for_a_worker():

@@ -23,7 +23,6 @@ from tests.helpers import (
     fitted,
     frame,
     home,
-    mains,
     meters,
     predict,
     recording,
@@ -263,7 +262,8 @@ def test_search_scores_are_the_public_metrics_and_idle_appliances_go_by_mae(metr
     homes = home(seed=0).assign(idle=0.0), home(seed=1).assign(idle=0.0)
     params = {"sub_model": "co", "metric": metric, "search_split": [1], "refit": False}
     model = fitted(MCNILM(params | {"on_watts": {"cooler": 50}}), *homes, names=["cooler", "idle"])
-    pair = homes[1]["cooler"], model.disaggregate_chunk(mains(homes[1]))[0]["cooler"]
+    uncapped = model.predict_arrays(recording(homes[1]["mains"]))
+    pair = homes[1]["cooler"], pd.Series(uncapped[:, 0], homes[1].index)
     expected = metrics.sae(*pair) if metric == "sae" else metrics.on_f1(*pair, 50)
     assert model.chain_scores_["cooler"] == pytest.approx(expected)
     assert list(model.summary()["metric"]) == [metric, "mae"]

@@ -48,7 +48,8 @@ def preset(train: pd.DataFrame, test: pd.DataFrame, params: dict) -> Row:
         model: Any = LinearChainCRFDisaggregator({"preset": "paper", "states": STATES} | params)
         model.partial_fit(*training_frames(train, SEVEN_LOADS))
         (watts,) = model.disaggregate_chunk(mains_frames(test))
-    facts = {"weights": model.model_.weights.size, "objective": model.model_.objectives[-1]}
+    (chain,) = model.model_.chains
+    facts = {"weights": chain.weights.size, "objective": chain.objectives[-1]}
     return row | facts | {"Acc": accuracies(test, watts, STATES)["Acc"]}
 
 

@@ -1,5 +1,6 @@
 """NILMTK's Disaggregator API on top of a model that sees only arrays."""
 
+import logging
 import operator
 from collections.abc import Callable, Hashable, Mapping
 from functools import partial
@@ -14,9 +15,16 @@ from nilmtk_crf.host.files import PathLike, check_writable
 from nilmtk_crf.host.model import ArrayModel
 from nilmtk_crf.host.params import Param, flag, folder, is_whole, whole
 from nilmtk_crf.host.training_set import TrainingSet
+from nilmtk_crf.plugs import check_mains_in_watts
 from nilmtk_crf.recording import Recording
+from nilmtk_crf.totals import within_mains
+
+log = logging.getLogger(__name__)
 
 NO_WATTS = np.float32(0)
+NOTABLE_GAPS = 0.01  # of the time that the frames span
+
+Home = tuple[np.ndarray, Recording | None]  # the times of a frame's usable rows, and those rows
 
 COMMON_PARAMS = {
     "seed": whole(0, least=0),
@@ -72,15 +80,23 @@ class ArrayDisaggregator(ArrayModel, Disaggregator):
             self._train(self._gather(TrainingSet(), train_main, train_appliances))
 
     def disaggregate_chunk(self, test_mains: Any) -> list[pd.DataFrame]:
-        """Each appliance's watts: one frame per mains frame. Rows without mains get 0."""
-        return self._tabulate(test_mains, self.predict_arrays)
+        """Each appliance's watts: one frame per mains frame.
+
+        A short dropout of mains is bridged and gets an estimate. Rows in a longer gap get 0.
+        """
+        return self._tabulate(test_mains, self._possible_watts)
 
     def energy(self, test_mains: Any) -> pd.Series:
-        """Each appliance's kWh over all the frames, from the model's unbiased estimate."""
-        watts = self._tabulate(test_mains, partial(self.predict_arrays, unbiased=True))
+        """Each appliance's kWh over all the frames, from the model's mean estimate.
+
+        Short dropouts count, whether their rows are NaN or absent. Longer gaps do not.
+        """
+        self._require_fit()
+        homes = self._read_all(frames.as_frames(test_mains, "Mains"))
+        _warn_of_gaps([times for times, _ in homes], self.sample_period_)
         totals = np.zeros(len(self.appliances_))
-        for frame in watts:
-            totals += frame.to_numpy().sum(axis=0, dtype=np.float64)
+        for watts in self._run_on(homes, partial(self._possible_watts, unbiased=True)):
+            totals += watts.sum(axis=0, dtype=np.float64)
         names = frames.appliance_index(self.appliances_)
         return pd.Series(totals * self.sample_period_ / 3.6e6, names, name="kWh")
 
@@ -100,16 +116,6 @@ class ArrayDisaggregator(ArrayModel, Disaggregator):
         super().from_tree(tree)
         self._power_label, self._chunks, self._waiting = tree["power_label"], TrainingSet(), False
 
-    def __getattr__(self, name: str) -> Any:
-        # Reading a fitted attribute, such as `chains_`, is a first use too.
-        if name.endswith("_") and not name.startswith("_"):
-            if vars(self).get("_waiting"):
-                self._require_fit()
-                return getattr(self, name)
-            if not vars(self).get("_fitted"):
-                raise AttributeError(f"There is no {name!r} before the model is fitted or loaded.")
-        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-
     def _declared_params(self, given: Any) -> Mapping[str, Param]:
         return COMMON_PARAMS
 
@@ -128,10 +134,9 @@ class ArrayDisaggregator(ArrayModel, Disaggregator):
         if self.save_model_path:
             self.save_model(self.save_model_path)
 
-    def _require_fit(self) -> None:
+    def _fit_if_waiting(self) -> None:
         if self._waiting:
             self._train(self._chunks)
-        super()._require_fit()
 
     def _signals(
         self, frame: pd.DataFrame, prefer: Hashable, period: float | None = None
@@ -139,18 +144,35 @@ class ArrayDisaggregator(ArrayModel, Disaggregator):
         names, source = self.params["extra_signals"], self.params["signal_source"]
         return signals.mains_signals(frame, prefer, names, source, period)
 
-    def _read(self, frame: pd.DataFrame) -> tuple[np.ndarray, Recording | None]:
-        """The times of a mains frame's usable rows, and those rows if there are any."""
+    def _possible_watts(self, mains: Recording, unbiased: bool = False) -> np.ndarray:
+        return within_mains(self.predict_arrays(mains, unbiased), mains)
+
+    def _read_all(self, given: list[pd.DataFrame]) -> list[Home]:
+        return [self._read(frame, building) for building, frame in enumerate(given)]
+
+    def _read(self, frame: pd.DataFrame, building: int) -> Home:
         period = self.sample_period_
         frames.check_size(len(frame))
         steps = frames.steps_between(frames.timestamps(frame))
         frames.check_period(steps, period, "The mains have", "the model was trained at")
         power, *extra = frames.columns_of(self._signals(frame, self._power_label, period))
-        readings = frames.align([power, *(signals.filled(signal, power) for signal in extra)], 0)
+        readings = frames.align(
+            [power, *(signals.filled(signal, power) for signal in extra)], building
+        )
         if not len(readings.times):
             return readings.times, None
+        readings = frames.bridge(readings, 1 + len(extra), period)
         recording, _ = frames.to_recording([readings], 1 + len(extra), period)
+        check_mains_in_watts(recording, self.typical_watts())
         return readings.times, recording
+
+    def _run_on(
+        self, homes: list[Home], predict: Callable[[Recording], np.ndarray]
+    ) -> list[np.ndarray]:
+        """`predict`'s rows for each home that has any."""
+        shared = self._workers.share(predict)
+        jobs = [(shared, mains) for _, mains in homes if mains is not None]
+        return self._workers.map(operator.call, jobs, "Predicting")
 
     def _tabulate(
         self,
@@ -163,13 +185,22 @@ class ArrayDisaggregator(ArrayModel, Disaggregator):
         self._require_fit()
         columns = frames.appliance_index(self.appliances_) if columns is None else columns
         given = frames.as_frames(test_mains, "Mains")
-        homes = [self._read(frame) for frame in given]
-        shared = self._workers.share(predict)
-        jobs = [(shared, mains) for _, mains in homes if mains is not None]
-        predictions = iter(self._workers.map(operator.call, jobs, "Predicting"))
+        homes = self._read_all(given)
+        predictions = iter(self._run_on(homes, predict))
         tables = []
         for frame, (times, mains) in zip(given, homes, strict=True):
             values = np.full((0, len(columns)), fill) if mains is None else next(predictions)
-            laid = frames.spread(values, times, frame, fill)
+            laid = frames.spread(values, times, self.sample_period_, frame, fill)
             tables.append(pd.DataFrame(laid, frame.index, columns))
         return tables
+
+
+def _warn_of_gaps(times: list[np.ndarray], period: float) -> None:
+    spanned = sum((own[-1] - own[0]) / 1e9 + period for own in times if len(own))
+    lost = spanned - period * sum(map(len, times))
+    if lost > NOTABLE_GAPS * spanned:
+        log.warning(
+            "The energy leaves out %.1f of %.1f hours, in gaps of mains too long to bridge",
+            lost / 3600,
+            spanned / 3600,
+        )

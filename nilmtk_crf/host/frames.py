@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nilmtk_crf.host.dropouts import interpolated, longest_dropout
 from nilmtk_crf.recording import Recording, lengths_of
 
 ACTIVE, APPARENT, REACTIVE = ("power", "active"), ("power", "apparent"), ("power", "reactive")
@@ -21,7 +22,7 @@ LEAST_EQUAL_STEPS = 5  # to show a period; fewer may be gaps
 
 @dataclass(frozen=True)
 class Readings:
-    """One frame's complete rows, in time order."""
+    """One frame's rows that have mains, in time order."""
 
     times: np.ndarray  # (rows,) nanoseconds since 1970, UTC
     values: np.ndarray  # (rows, columns) float32: mains, extra signals, then any appliances
@@ -98,16 +99,22 @@ def timestamps(frame: pd.DataFrame) -> np.ndarray:
     return frame.index.as_unit("ns").asi8 if len(frame) else np.empty(0, np.int64)
 
 
-def align(columns: Sequence[pd.Series], building: int) -> Readings:
-    """The timestamps at which every column has a finite reading. Repeated ones are averaged."""
+def align(
+    columns: Sequence[pd.Series], building: int, meters: Sequence[pd.Series] = ()
+) -> Readings:
+    """The timestamps at which all `columns` have a finite reading. Repeated ones are averaged.
+
+    The `meters` follow as further columns, with NaN where they have none.
+    """
     times = np.unique(timestamps(columns[0])) if _is_untidy(columns[0]) else timestamps(columns[0])
-    values = np.empty((len(times), len(columns)), np.float32)
-    for position, column in enumerate(columns):
+    values = np.empty((len(times), len(columns) + len(meters)), np.float32)
+    for position, column in enumerate([*columns, *meters]):
         own_times, readings = _tidy(column)
         if not np.array_equal(own_times, times):
             readings = pd.Series(readings, own_times).reindex(times).to_numpy()
         values[:, position] = readings
-    complete = np.asarray(np.isfinite(values).all(axis=1))
+    values[np.isinf(values)] = np.nan
+    complete = np.asarray(np.isfinite(values[:, : len(columns)]).all(axis=1))
     found = Readings(times, values, building, getattr(columns[0].index, "tz", None))
     return found if complete.all() else found.rows(complete)
 
@@ -158,6 +165,26 @@ def check_period(steps: np.ndarray, period: float, found_in: str, expected_by: s
         )
 
 
+def bridge(readings: Readings, n_signals: int, period: float) -> Readings:
+    """The readings with a row for each sample of a short dropout. Its appliances are NaN."""
+    steps = np.diff(readings.times)
+    missing = np.ceil(steps / (period * 1e9) - GAP_PERIODS).astype(np.int64)
+    missing[(missing < 0) | (missing > longest_dropout(period))] = 0
+    if not missing.any():
+        return readings
+    counts = np.append(missing + 1, 1)  # each reading, and the rows added after it
+    check_size(int(counts.sum()))
+    place = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+    spacing = np.repeat(np.append(steps, 0) // counts, counts)
+    values = np.full((len(place), readings.values.shape[1]), np.nan, np.float32)
+    values[place == 0] = readings.values
+    for signal in range(n_signals):
+        values[:, signal] = interpolated(values[:, signal], place > 0)
+    return replace(
+        readings, times=np.repeat(readings.times, counts) + place * spacing, values=values
+    )
+
+
 def to_recording(
     parts: Sequence[Readings], n_signals: int, period: float
 ) -> tuple[Recording, np.ndarray]:
@@ -178,15 +205,19 @@ def to_recording(
         period,
         parts[0].timezone,
     )
-    return recording, np.maximum(watts, 0, out=watts)
+    return recording, watts
 
 
-def spread(values: np.ndarray, times: np.ndarray, frame: pd.DataFrame, fill: Any) -> np.ndarray:
-    """`values`, known at `times`, laid on the frame's rows. The other rows get `fill`."""
+def spread(
+    values: np.ndarray, times: np.ndarray, period: float, frame: pd.DataFrame, fill: Any
+) -> np.ndarray:
+    """`values`, known at `times`, laid on the frame's rows. Rows in a gap get `fill`."""
     wanted = timestamps(frame)
     if np.array_equal(wanted, times):
         return values
-    source = pd.Index(times).get_indexer(wanted)
+    # Bridged rows are evenly spaced, which the frame's own rows of NaN need not be.
+    reach = int(GAP_PERIODS / 2 * period * 1e9)
+    source = pd.Index(times).get_indexer(wanted, "nearest", tolerance=reach)
     laid = np.full((len(wanted), *values.shape[1:]), fill, values.dtype)
     laid[source >= 0] = values[source[source >= 0]]
     return laid

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,26 @@ from nilmtk_crf.workers import Workers
 
 log = logging.getLogger(__name__)
 
+Value = TypeVar("Value")
+
+
+class Fitted(Generic[Value]):
+    """An attribute that the fit sets. Reading it is a first use of a chunk-wise model."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, model: "ArrayModel | None", owner: type) -> Value:
+        # Python comes here only while the model has no value of its own.
+        if model is None:
+            return self  # type: ignore[return-value]
+        model._fit_if_waiting()
+        if self._name not in vars(model):
+            raise AttributeError(
+                f"There is no {self._name!r} before the model is fitted or loaded."
+            )
+        return vars(model)[self._name]
+
 
 class ArrayModel:
     """Subclasses write the methods at the end of this class."""
@@ -28,8 +48,8 @@ class ArrayModel:
 
     MODEL_NAME: str
     params: dict[str, Any]
-    appliances_: list[Hashable]
-    sample_period_: float
+    appliances_ = Fitted[list[Hashable]]()
+    sample_period_ = Fitted[float]()
 
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
         self._fitted = False
@@ -37,7 +57,7 @@ class ArrayModel:
         self._given = {ALIASES.get(key, key): value for key, value in (params or {}).items()}
 
     def fit_arrays(self, appliances: list[Hashable], mains: Recording, watts: np.ndarray) -> None:
-        """Learn from `watts`, (samples, appliances)."""
+        """Learn from `watts`, (samples, appliances), which is NaN where there is no label."""
         frames.check_size(*watts.shape)
         started = time.perf_counter()
         with self._all_or_nothing():
@@ -107,7 +127,11 @@ class ArrayModel:
         verbose = self.params["verbose"]
         return Workers(self.params["n_jobs"], is_watched() if verbose is None else bool(verbose))
 
+    def _fit_if_waiting(self) -> None:
+        """Run a fit that was put off until the model's first use."""
+
     def _require_fit(self) -> None:
+        self._fit_if_waiting()
         if not self._fitted:
             raise RuntimeError(f"{self.MODEL_NAME} is not fitted: call partial_fit or load_model.")
 
@@ -138,6 +162,10 @@ class ArrayModel:
 
     def _predict(self, mains: Recording, unbiased: bool) -> np.ndarray:
         raise NotImplementedError
+
+    def typical_watts(self) -> float | None:
+        """The size of the largest loads that the model knows, which shows its unit."""
+        return None
 
     def _check_savable(self) -> None:
         """Raise if `_export` would not work once the model is fitted."""

@@ -12,6 +12,7 @@ import pandas as pd
 
 from nilmtk_crf.host import frames
 from nilmtk_crf.host.frames import Readings
+from nilmtk_crf.plugs import mend_plugs
 from nilmtk_crf.recording import Recording
 
 log = logging.getLogger(__name__)
@@ -34,16 +35,16 @@ class TrainingSet:
         """Take one `partial_fit`'s data. Mains frames hold power, then the extra signals."""
         meters = _by_appliance(list(train_appliances), len(mains))
         frames.check_size(sum(map(len, mains)), len(meters))
-        if self.appliances and set(meters) != set(self.appliances):
-            raise ValueError(f"This chunk has {list(meters)}; earlier ones had {self.appliances}.")
-        appliances = self.appliances or list(meters)
+        appliances = list(dict.fromkeys([*self.appliances, *meters]))
+        frames.check_size(0, len(appliances))
         found = []
         for building, frame in enumerate(mains):
-            watts = [_watts(meters[name][building], name) for name in appliances]
+            watts = [_watts(meters, name, building) for name in appliances]
             if any(len(w) and len(frame) and _is_naive(w) != _is_naive(frame) for w in watts):
                 raise ValueError("Mains and appliances must all have a time zone, or all lack it.")
-            found.append(frames.align(frames.columns_of(frame) + watts, building))
+            found.append(frames.align(frames.columns_of(frame), building, watts))
             self._ever_read |= {n for n, w in zip(appliances, watts, strict=True) if w.count()}
+        self._widen(len(appliances) - len(self.appliances))
         self.appliances = appliances
         for frame, readings in zip(mains, found, strict=True):
             if not len(readings.times):
@@ -54,7 +55,14 @@ class TrainingSet:
             else:
                 self._stretches.append([readings])
         if not chunk_wise:
-            _warn_of_lost_buildings(found)
+            _warn_of_lost_buildings(found, len(appliances))
+
+    def _widen(self, n_new: int) -> None:
+        """Give the stored chunks a column of NaN for each appliance that they did not list."""
+        for stretch in self._stretches if n_new else []:
+            for i, chunk in enumerate(stretch):
+                values = np.pad(chunk.values, [(0, 0), (0, n_new)], constant_values=np.nan)
+                stretch[i] = replace(chunk, values=values)
 
     def _note_mains(self, frame: pd.DataFrame) -> None:
         self.power_label = self.power_label or frame.columns[0]
@@ -65,7 +73,7 @@ class TrainingSet:
 
     def _add_chunk(self, chunk: Readings, alone: bool) -> None:
         # Homes share timestamps, so only the content tells a replay from another home.
-        digest = hashlib.blake2b(chunk.times.tobytes() + chunk.values.tobytes()).digest()
+        digest = _digest(chunk)
         if digest in self._digests:
             return
         self._digests.add(digest)
@@ -76,7 +84,7 @@ class TrainingSet:
         shared = last.rows(last.times >= chunk.times[0])
         head = chunk.rows(slice(len(shared.times)))
         overlaps = np.array_equal(shared.times, head.times) and len(shared.times) > 0
-        if overlaps and np.array_equal(shared.values, head.values):
+        if overlaps and np.array_equal(shared.values, head.values, equal_nan=True):
             rest = replace(chunk.rows(slice(len(shared.times), None)), building=last.building)
             self._stretches[-1] += [rest] if len(rest.times) else []
         else:
@@ -85,39 +93,67 @@ class TrainingSet:
             self._stretches.append([replace(chunk, building=int(building))])
 
     def to_arrays(self) -> tuple[Recording, np.ndarray]:
-        """The mains, and the appliances' watts as (samples, appliances)."""
-        if not self._stretches:
-            silent = [name for name in self.appliances if name not in self._ever_read]
-            cause = f"{silent} have no readings" if silent else "they share no timestamp"
-            raise ValueError(
-                f"No training row has both mains and every appliance: {cause}. "
-                "Check the training window."
-            )
+        """The mains, and the appliances' mended watts: (samples, appliances), NaN if unknown."""
+        parts = [_joined(stretch) for stretch in self._stretches]
+        n_appliances = len(self.appliances)
+        self._check_labels(parts)
+        metered = {part.building for part in parts if _labels(part, n_appliances).any()}
+        parts = [part for part in parts if part.building in metered]
         if not self._period_votes:
             raise ValueError("Training needs at least two timestamps, to know the sample period.")
         for steps in self._first_steps:
             frames.check_period(steps, self._period, "The mains have", "other training frames have")
-        parts = [_joined(stretch) for stretch in self._stretches]
         for part in parts:
-            # Appliances sampled more slowly than mains would leave every row a run of its own.
-            steps = frames.steps_between(part.times)
-            frames.check_period(steps, self._period, "The appliances have", "the mains have")
-        n_signals = parts[0].values.shape[1] - len(self.appliances)
+            # Appliances sampled more slowly than mains would never show a move between states.
+            for name, labelled in zip(self.appliances, _labels(part, n_appliances).T, strict=True):
+                steps = frames.steps_between(part.times[labelled])
+                found_in = f"The readings of {name!r} have"
+                frames.check_period(steps, self._period, found_in, "the mains have")
+        n_signals = parts[0].values.shape[1] - n_appliances
+        parts = [frames.bridge(part, n_signals, self._period) for part in parts]
         mains, watts = frames.to_recording(parts, n_signals, self._period)
         _warn_of_twins(self.appliances, watts)
-        return mains, watts
+        return mains, mend_plugs(mains, watts, self.appliances)
+
+    def _check_labels(self, parts: list[Readings]) -> None:
+        learnable = np.zeros(len(self.appliances), bool)
+        for part in parts:
+            learnable |= _labels(part, len(self.appliances)).any(axis=0)
+        if lost := [name for name, ok in zip(self.appliances, learnable, strict=True) if not ok]:
+            silent = [name for name in lost if name not in self._ever_read]
+            cause = "have no readings" if silent else "and the mains share no timestamp"
+            raise ValueError(
+                f"{silent or lost} {cause} in any training building. "
+                "Check the training window, or leave them out."
+            )
 
 
-def _warn_of_lost_buildings(found: list[Readings]) -> None:
-    lost = [readings.building for readings in found if not len(readings.times)]
+def _labels(readings: Readings, n_appliances: int) -> np.ndarray:
+    """A mask, (rows, appliances), of the readings that there are."""
+    return ~np.isnan(readings.values[:, -n_appliances:])
+
+
+def _digest(chunk: Readings) -> bytes:
+    """The same for a replay, even once later chunks have brought more appliances."""
+    digest = hashlib.blake2b(chunk.times.tobytes())
+    for position, column in enumerate(chunk.values.T):
+        if not np.isnan(column).all():
+            digest.update(bytes([position]) + column.tobytes())
+    return digest.digest()
+
+
+def _warn_of_lost_buildings(found: list[Readings], n_appliances: int) -> None:
+    lost = [readings.building for readings in found if not _labels(readings, n_appliances).any()]
     if 0 < len(lost) < len(found):
-        log.warning("Training frames %s have no row with both mains and every appliance", lost)
+        log.warning("Training frames %s have no row with both mains and an appliance", lost)
 
 
 def _warn_of_twins(appliances: list[Hashable], watts: np.ndarray) -> None:
-    totals = watts.sum(axis=0)
+    totals = np.nansum(watts, axis=0)
     for one, other in combinations(range(len(appliances)), 2):
-        if totals[one] == totals[other] > 0 and np.array_equal(watts[:, one], watts[:, other]):
+        if totals[one] == totals[other] > 0 and np.array_equal(
+            watts[:, one], watts[:, other], equal_nan=True
+        ):
             log.warning(
                 "%r and %r have the same readings. NILMTK gives one meter for two appliances "
                 "that share it, and for synonyms such as fridge and freezer.",
@@ -137,17 +173,17 @@ def _by_appliance(train_appliances: Any, n_buildings: int) -> dict[Hashable, lis
         if len(meters[name]) != n_buildings:
             raise ValueError(
                 f"{name!r} has {len(meters[name])} frames and the mains have {n_buildings}. "
-                "Give one of each per building."
+                "Give one of each per building, and an empty frame where one lacks the appliance."
             )
     if not meters:
         raise ValueError("Training needs at least one appliance.")
     return meters
 
 
-def _watts(frame: pd.DataFrame, name: Hashable) -> pd.Series:
-    if frame.empty:
+def _watts(meters: dict[Hashable, list[pd.DataFrame]], name: Hashable, building: int) -> pd.Series:
+    if name not in meters or meters[name][building].empty:
         return pd.Series(dtype=np.float32)
-    return frames.power_column(frame, repr(name))
+    return frames.power_column(meters[name][building], repr(name))
 
 
 def _is_naive(readings: pd.DataFrame | pd.Series) -> bool:

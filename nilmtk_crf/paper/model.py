@@ -1,68 +1,36 @@
-"""One chain over the joint states of all appliances, scored by exact mains readings."""
+"""The paper's preset: one joint chain, or several where appliances were not metered together."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from nilmtk_crf.blas import one_blas_thread
-from nilmtk_crf.host.params import Param, choice, positive, whole
-from nilmtk_crf.lattice import forward_backward, viterbi
-from nilmtk_crf.paper import crfsuite, iis, lbfgs
-from nilmtk_crf.paper.labels import STATES_PARAM, JointLabels
-from nilmtk_crf.paper.likelihood import Problem, blocks, state_scores, transitions_of
-from nilmtk_crf.paper.stopping import Stopping
-from nilmtk_crf.paper.stored import check_stored
-from nilmtk_crf.paper.templates import (
-    LARGEST_READING,
-    MAX_OFFSET,
-    MAX_TEMPLATES,
-    TABLE_1,
-    Vocabulary,
-    are_templates,
-)
-from nilmtk_crf.recording import Recording, cut
+from nilmtk_crf.host.params import Param
+from nilmtk_crf.paper.chain import PARAMS, JointChain
+from nilmtk_crf.recording import Recording
 from nilmtk_crf.states import States
 from nilmtk_crf.workers import Workers
 
-TRAINERS = {"lbfgs": lbfgs, "iis": iis, "crfsuite": crfsuite}
-MAX_LABELS = 500  # an iteration takes time in proportion to their square
-MAX_TRAINING_BYTES = 4 * 10**9
-FAST_PERIOD = 30  # seconds; faster data is treated as the paper treats REDD, the rest as AMPds2
-STEPS_PER_UNIT = {"current": 10}  # tenths of an amp; the other signals are rounded to units
-
-Decoder = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+LEAST_SHARED = 0.8  # of an appliance's labelled rows, which a joint label must leave it
 
 
 @dataclass(frozen=True)
 class PaperCRF:
-    PARAMS: ClassVar[dict[str, Param]] = {
-        "states": STATES_PARAM,
-        "templates": Param(
-            None,
-            f"1, 2, 3, or up to {MAX_TEMPLATES} different lists of offsets from -{MAX_OFFSET} "
-            f"to {MAX_OFFSET}, such as [[0], [-1, 0]]",
-            are_templates,
-        ),
-        "sequence_length": whole(None),
-        "C": positive(1.5),
-        "min_count": whole(3),
-        "max_iterations": whole(None),
-        "tolerance": positive(1e-4),
-        "trainer": choice(*TRAINERS),
-    }
+    PARAMS: ClassVar[dict[str, Param]] = PARAMS
 
-    labels: JointLabels
-    vocabulary: Vocabulary
-    weights: np.ndarray  # (features + labels, labels), laid out as in `likelihood`
-    sequence_length: int
-    steps_per_unit: list[int]  # of each signal
-    objectives: list[float]  # after each iteration of training
+    chains: list[JointChain]
+    groups: list[list[int]]  # the appliances of each chain
 
     @property
     def states(self) -> list[States]:
-        return self.labels.states
+        return self._by_appliance(chain.labels.states for chain in self.chains)
+
+    @property
+    def objectives(self) -> list[float]:
+        """The objective after each iteration of training, summed over the chains."""
+        each = [chain.objectives for chain in self.chains]
+        return [sum(own[: i + 1][-1] for own in each) for i in range(max(map(len, each)))]
 
     @classmethod
     def fit(
@@ -73,100 +41,67 @@ class PaperCRF:
         params: Mapping[str, Any],
         workers: Workers,
     ) -> Self:
-        labels, truth = JointLabels.learn(watts, appliances, params["states"])
-        _check_labels(labels)
-        length = int(params["sequence_length"] or (20 if mains.period < FAST_PERIOD else 10))
-        steps = [STEPS_PER_UNIT.get(name, 1) for name in ("power", *params["extra_signals"])]
-        readings, lengths = _readings(mains, steps), _segments(mains, length)
-        templates = _templates(params["templates"], mains)
-        vocabulary = Vocabulary.learn(readings, lengths, templates, params["min_count"])
-        trainer = TRAINERS[params["trainer"]]
-        _check_weights(len(vocabulary), len(labels), trainer.BYTES_PER_WEIGHT)
-
-        features = vocabulary.features(readings, lengths)
-        problem = Problem(
-            features, truth, lengths, len(vocabulary), len(labels), float(params["C"])
-        )
-        stopping = Stopping(params["max_iterations"] or trainer.MAX_ITERATIONS, params["tolerance"])
-        with one_blas_thread():
-            weights, objectives = trainer.train(problem, stopping, workers)
-        return cls(labels, vocabulary, weights.astype(np.float32), length, steps, objectives)
+        groups = metered_together(mains, watts, appliances)
+        chains = [
+            JointChain.fit(mains, watts[:, group], [appliances[i] for i in group], params, workers)
+            for group in groups
+        ]
+        return cls(chains, groups)
 
     def watts(self, mains: Recording, estimate: str, workers: Workers) -> np.ndarray:
-        if estimate == "mean":
-            return self._expected(mains, self.labels.watts(mean=True), workers)
-        return self.labels.watts()[self._decode(mains, viterbi, workers)]
+        columns = (chain.watts(mains, estimate, workers).T for chain in self.chains)
+        return np.column_stack(self._by_appliance(columns))
 
     def best_states(self, mains: Recording, workers: Workers) -> np.ndarray:
-        return self.labels.table[self._decode(mains, viterbi, workers)]
+        columns = (chain.best_states(mains, workers).T for chain in self.chains)
+        return np.column_stack(self._by_appliance(columns))
 
     def probabilities(self, mains: Recording, workers: Workers) -> list[np.ndarray]:
-        sizes = [len(states) for states in self.states]
-        holds = [np.eye(size)[own] for size, own in zip(sizes, self.labels.table.T, strict=True)]
-        shares = self._expected(mains, np.hstack(holds).astype(np.float32), workers)
-        return np.split(np.minimum(shares, 1), np.cumsum(sizes)[:-1], axis=1)
+        return self._by_appliance(chain.probabilities(mains, workers) for chain in self.chains)
 
     def export(self) -> Any:
-        return vars(self) | {"labels": self.labels.export(), "vocabulary": vars(self.vocabulary)}
+        return {"chains": [chain.export() for chain in self.chains], "groups": self.groups}
 
     @classmethod
     def restore(cls, tree: Any, params: Mapping[str, Any]) -> Self:
-        labels, vocabulary = JointLabels.restore(tree["labels"]), Vocabulary(**tree["vocabulary"])
-        check_stored(labels, vocabulary, tree)
-        return cls(**tree | {"labels": labels, "vocabulary": vocabulary})
+        if "chains" not in tree:  # format 1 holds the one chain itself
+            tree = {"chains": [tree], "groups": [list(range(len(tree["labels"]["states"])))]}
+        return cls([JointChain.restore(chain) for chain in tree["chains"]], tree["groups"])
 
-    def _expected(self, mains: Recording, values: np.ndarray, workers: Workers) -> np.ndarray:
-        """The posterior mean of `values`, (labels, columns), at each sample."""
-
-        def mean(scores: np.ndarray, transitions: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-            with one_blas_thread():
-                return forward_backward(scores, transitions, lengths)[0] @ values
-
-        with one_blas_thread():
-            return self._decode(mains, mean, workers)
-
-    def _decode(self, mains: Recording, decoder: Decoder, workers: Workers) -> np.ndarray:
-        def decode(features: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-            scores = state_scores(self.weights, features)
-            return decoder(scores, transitions_of(self.weights), lengths)
-
-        lengths = _segments(mains, self.sequence_length)
-        features = self.vocabulary.features(_readings(mains, self.steps_per_unit), lengths)
-        jobs = [(features[rows], own) for rows, own in blocks(lengths)]
-        return np.concatenate(workers.map(decode, jobs))
+    def _by_appliance(self, by_chain: Iterable[Iterable[Any]]) -> list[Any]:
+        found: dict[int, Any] = {}
+        for group, own in zip(self.groups, by_chain, strict=True):
+            found.update(zip(group, own, strict=True))
+        return [found[appliance] for appliance in range(len(found))]
 
 
-def _readings(mains: Recording, steps_per_unit: list[int]) -> np.ndarray:
-    scaled = np.rint(mains.signals * np.array(steps_per_unit, np.float64))
-    return np.clip(scaled, -LARGEST_READING, LARGEST_READING).astype(np.int64)
+def metered_together(
+    mains: Recording, watts: np.ndarray, appliances: Sequence[Hashable]
+) -> list[list[int]]:
+    """Groups of appliances that can share a joint label, which needs a reading of each.
 
+    In a group, no appliance loses a building or more than a few of its rows.
+    """
+    labelled = ~np.isnan(watts)
 
-def _segments(mains: Recording, length: int) -> np.ndarray:
-    return cut(mains.lengths, min(length, len(mains)))
+    def buildings(rows: np.ndarray) -> set[int]:
+        return set(mains.buildings[np.logical_or.reduceat(rows, mains.starts)].tolist())
 
-
-def _templates(given: Any, mains: Recording) -> Sequence[Sequence[int]]:
-    if isinstance(given, list | tuple):
-        return given
-    suited = 3 if mains.signals.shape[1] > 1 else 1 if mains.period < FAST_PERIOD else 2
-    return TABLE_1[given or suited]
-
-
-def _check_labels(labels: JointLabels) -> None:
-    if len(labels) > MAX_LABELS:
-        raise ValueError(
-            f"These {len(labels.states)} appliances occur in {len(labels):,} combinations of "
-            f"states, and the paper preset takes at most {MAX_LABELS} joint labels. Use the "
-            "default preset, which has one chain per appliance, or fewer appliances or 'states'."
+    def fit_together(group: list[int]) -> bool:
+        shared = np.asarray(labelled[:, group].all(axis=1))
+        return all(
+            shared.sum() >= LEAST_SHARED * own.sum() and buildings(shared) == buildings(own)
+            for own in labelled[:, group].T
         )
 
-
-def _check_weights(n_features: int, n_labels: int, bytes_per_weight: int) -> None:
-    n_weights = (n_features + n_labels) * n_labels
-    if n_weights * bytes_per_weight > MAX_TRAINING_BYTES:
-        raise ValueError(
-            f"{n_features:,} features and {n_labels} joint labels make {n_weights:,} weights, "
-            f"which would take about {n_weights * bytes_per_weight / 1e9:.1f} GB to train; the "
-            f"limit is {MAX_TRAINING_BYTES / 1e9:g} GB. Raise 'min_count', use fewer 'templates', "
-            "appliances or 'states', or use the default preset."
-        )
+    everything = list(range(len(appliances)))
+    if fit_together(everything):
+        return [everything]
+    groups: list[list[int]] = []
+    # By name, so that the order in which the appliances are given changes nothing.
+    for appliance in sorted(everything, key=lambda i: repr(appliances[i])):
+        if group := next((group for group in groups if fit_together([*group, appliance])), None):
+            group.append(appliance)
+        else:
+            groups.append([appliance])
+    return groups

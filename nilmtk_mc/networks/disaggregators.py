@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from nilmtk_crf.host.base import COMMON_PARAMS, ArrayDisaggregator
+from nilmtk_crf.host.model import Fitted
 from nilmtk_crf.host.params import Param, choice, flag, positive, whole
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.workers import derive_seed
@@ -30,7 +31,7 @@ class Network(ArrayDisaggregator):
     OWN_PARAMS: ClassVar[dict[str, Param]]
     LOSS: ClassVar[str] = "mse"
 
-    networks_: list[Trained]
+    networks_ = Fitted[list[Trained]]()
     parent: Any = None  # a fitted twin whose weights the next fit starts from
 
     def lay_out(self, mains: Recording) -> Layout:
@@ -77,6 +78,9 @@ class Network(ArrayDisaggregator):
         with graphs.borrow(self.shape()) as model:
             model.set_weights(network.weights)
             return examples.predict(model)
+
+    def typical_watts(self) -> float:
+        return max(float(network.scaling.spreads[0]) for network in self.networks_)
 
     def _export(self) -> Any:
         return [asdict(network) for network in self.networks_]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from nilmtk_crf.host.dropouts import around_labels
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.workers import stop_if_abandoned
 from nilmtk_mc.networks import graphs
@@ -29,7 +30,7 @@ class Scaling:
         return cls(
             mains.signals.mean(axis=0, dtype=np.float64).astype(np.float32),
             np.where(spreads > 0, spreads, 1).astype(np.float32),
-            float(np.sqrt(np.square(watts, dtype=np.float64).mean())),
+            float(np.sqrt(np.nanmean(np.square(watts, dtype=np.float64)))),
         )
 
 
@@ -75,6 +76,7 @@ def train(
     parent: Trained | None,
 ) -> Trained:
     """Adam with a falling rate and early stopping. The last epoch that was not worse is kept."""
+    mains, watts = around_labels(mains, watts)
     scaling = parent.scaling if parent else Scaling.of(mains, watts)
     held_out = validation_rows(watts)
     kept = ~held_out if not held_out.all() else held_out
@@ -83,6 +85,7 @@ def train(
         for part in (mains.select(kept), mains.select(held_out))
     )
     wanted, expected = watts[kept] / (scaling.watts or 1), watts[held_out]
+    labelled, wanted = ~np.isnan(wanted), np.nan_to_num(wanted)
     n_epochs = int(np.ceil(params["n_epochs"] * (WARM_SHARE if parent else 1)))
     first_rate = params["learning_rate"] * (WARM_RATE if parent else 1)
     rng = np.random.default_rng(seed)
@@ -98,13 +101,13 @@ def train(
             )
             order = rng.permutation(np.asarray(fitting.layout.training))
             for inputs, targets in fitting.batches(order[: params["windows_per_epoch"]]):
-                present = (targets != NO_ROW).astype(np.float32)
+                present = ((targets != NO_ROW) & labelled[targets]).astype(np.float32)
                 model.train_on_batch(inputs, wanted[targets][..., None], present)
             weights = graphs.get_weights(model)
             if not all(np.isfinite(weight).all() for weight in weights):
                 break  # it would predict zeros from now on, which can pass for a fair score
             misses = np.abs(checking.predict(model) - expected)
-            error = np.mean(misses**2 if shape.loss == "mse" else misses)
+            error = np.nanmean(misses**2 if shape.loss == "mse" else misses)
             if error <= best_error * (1 + VALIDATION_NOISE):
                 best_epoch, best_weights = epoch, weights
                 best_error = min(error, best_error)
@@ -122,8 +125,11 @@ def validation_rows(watts: np.ndarray) -> np.ndarray:
 
     Stretches in which the appliance is idle would reward a network that is always off.
     """
-    n_stretches = VALIDATION_PARTS * np.clip(len(watts) // 3000, 1, VALIDATION_STRETCHES)
-    part = (np.arange(len(watts)) * n_stretches // len(watts) % VALIDATION_PARTS).astype(np.uint8)
+    labelled = ~np.isnan(watts)
+    labels = watts[labelled]
+    n_stretches = VALIDATION_PARTS * np.clip(len(labels) // 3000, 1, VALIDATION_STRETCHES)
+    part = (np.arange(len(labels)) * n_stretches // len(labels) % VALIDATION_PARTS).astype(np.uint8)
     present = np.unique(part)
-    distances = [abs(watts[part == number].mean() - watts.mean()) for number in present]
-    return part == present[np.argmin(distances)]
+    distances = [abs(labels[part == number].mean() - labels.mean()) for number in present]
+    latest_label = np.maximum(np.cumsum(labelled) - 1, 0)
+    return (part == present[np.argmin(distances)])[latest_label]

@@ -55,7 +55,7 @@ class SubModel:
         return [recipe.name, recipe.params, recipe.extra_signals, self.appliance, self.seed]
 
     def fit(self, mains: Recording, watts: np.ndarray, parent: "SubModel | None") -> None:
-        """`parent` is the same target's lone model, if the recipe needs it."""
+        """`watts` is NaN without a label. `parent` is the target's lone model, if needed."""
         raise NotImplementedError
 
     def predict(self, mains: Recording, unbiased: bool) -> np.ndarray:

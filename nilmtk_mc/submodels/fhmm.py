@@ -24,7 +24,7 @@ class StockFHMM(Wrapped):
     PARAMS: ClassVar = {"num_of_states": whole(2, least=0)}  # 0 leaves it to NILMTK
 
     def fit(self, mains: Recording, watts: np.ndarray, parent: SubModel | None) -> None:
-        steady = {"start": np.ones(1), "moves": np.ones((1, 1)), "means": np.median(watts)[None]}
+        steady = {"start": np.ones(1), "moves": np.ones((1, 1)), "means": np.nanmedian(watts)[None]}
         best = {self.column: steady}
         with self.contained():
             noise = np.random.uniform(0, DITHER_WATTS, (2, len(watts))).astype(np.float32)
@@ -35,7 +35,7 @@ class StockFHMM(Wrapped):
                     fit = _chains_of(self.fitted_model(*dithered))
                     if self._span(fit) > self._span(best):
                         best = fit
-                if self._span(best) >= watts.std() / 2:
+                if self._span(best) >= np.nanstd(watts) / 2:
                     break
         self.restore({name: _loosened(chain) for name, chain in best.items()})
 

@@ -15,6 +15,7 @@ from nilmtk.feature_detectors.cluster import hart85_means_shift_cluster
 from nilmtk.feature_detectors.steady_states import find_steady_states
 
 from nilmtk_crf.host import frames
+from nilmtk_crf.host.dropouts import around_labels
 from nilmtk_crf.host.metrics import OTHER_ON_WATTS
 from nilmtk_crf.host.params import positive, read_params, whole
 from nilmtk_crf.host.quiet import quiet, seeded
@@ -45,15 +46,16 @@ class EdgeDetection(SubModel):
         self._match: int | None = None  # the load that is most like the appliance
 
     def fit(self, mains: Recording, watts: np.ndarray, parent: SubModel | None) -> None:
-        if watts.max() < OTHER_ON_WATTS:
+        if np.nanmax(watts) < OTHER_ON_WATTS:
             return
+        mains, watts = around_labels(mains, watts)
         edges = [self._edges(mains.mains[run]) for run in mains.runs()]
         pairs = [pair for _, steps in edges for pair in self._pairs(steps)]
         if not pairs:
             return
         self._centroids = _step_sizes(pd.concat(pairs))
         loads = range(len(self._centroids))
-        errors = [np.square(self._load(load, edges, mains) - watts).mean() for load in loads]
+        errors = [np.nanmean((self._load(load, edges, mains) - watts) ** 2) for load in loads]
         self._match = int(np.argmin(errors))
 
     def predict(self, mains: Recording, unbiased: bool) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 from nilmtk.disaggregate import CO, FHMMExact
 
 from nilmtk_crf.host import frames, signals
+from nilmtk_crf.host.dropouts import around_labels
 from nilmtk_crf.host.quiet import quiet, seeded
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.workers import stop_if_abandoned
@@ -45,12 +46,22 @@ class Wrapped(SubModel):
             self.model = self.fitted_model(mains, watts)
 
     def fitted_model(self, mains: Recording, watts: np.ndarray) -> Any:
+        mains, watts = around_labels(mains, watts)
         model, meters = new_model(self.recipe), {self.column: watts}
         # These two explain all of mains by the appliances they know, so a lone one is always on.
         if isinstance(model, CO | FHMMExact):
             meters[REST] = mains.without([watts]).mains
-        appliances = [(name, frames.to_frames(mains, w[:, None])) for name, w in meters.items()]
-        model.partial_fit(self._mains_frames(mains), appliances)
+        labelled = [~np.isnan(watts[run]) for run in mains.runs()]
+
+        def with_labels(runs: list[Any]) -> list[Any]:
+            """As from API, a frame lacks the rows of a dropout and is not cut there."""
+            return [run[rows] for run, rows in zip(runs, labelled, strict=True)]
+
+        appliances = [
+            (name, with_labels(frames.to_frames(mains, own[:, None])))
+            for name, own in meters.items()
+        ]
+        model.partial_fit(with_labels(self._mains_frames(mains)), appliances)
         return model
 
     def predict(self, mains: Recording, unbiased: bool) -> np.ndarray:

@@ -9,7 +9,7 @@ from experiments.crf_paper.plain_crfsuite import PlainCRFsuite
 from experiments.tasks import mains_frames, read_tasks, training_frames
 from nilmtk_crf import LinearChainCRFDisaggregator
 from nilmtk_crf.blas import one_blas_thread
-from nilmtk_crf.paper import likelihood, model
+from nilmtk_crf.paper import chain, likelihood
 
 STATES = {"fridge": [50], "heater": [50, 1500]}
 NAMES = list(STATES)
@@ -43,11 +43,11 @@ def test_each_trainer_learns_a_simple_house(trainer):
 
 
 def test_it_is_the_model_that_crfsuite_builds_from_strings():
-    train, test = house(1500, period=3).drop(house(1500, period=3).index[333:340]), house(600, 1, 3)
+    train, test = house(1800, period=3).iloc[np.r_[:333, 640:1800]], house(600, 1, 3)
     plain = PlainCRFsuite(STATES, max_iterations=1000)
     plain.fit(train)
     crf = fitted(train, states=STATES, max_iterations=1000, tolerance=1e-9)
-    assert crf.model_.weights.size == plain.n_weights
+    assert crf.model_.chains[0].weights.size == plain.n_weights
     assert crf.model_.objectives[-1] == pytest.approx(plain.objective, rel=1e-4)
     np.testing.assert_array_equal(predicted(crf, test), plain.predict(test))
 
@@ -58,12 +58,12 @@ def test_it_is_the_model_that_crfsuite_builds_from_strings():
 )
 def test_defaults_are_the_papers_for_its_data_sets(period, signals, length, n_templates):
     table = house(100, period=period).assign(**{"mains current": 1.0})
-    crf = fitted(table, extra_signals=signals).model_
+    crf = fitted(table, extra_signals=signals).model_.chains[0]
     assert (crf.sequence_length, len(crf.vocabulary.templates)) == (length, n_templates)
 
 
 def test_current_is_read_to_a_tenth_of_an_amp():
-    table = house(600).assign(mains=100)
+    table = house(600).assign(mains=200)
     table["mains current"] = 1 + table["fridge"] / 1200
     crf = fitted(table, ["fridge"], extra_signals=["current"])
     np.testing.assert_array_equal(predicted(crf, table)["fridge"], table["fridge"])
@@ -71,8 +71,8 @@ def test_current_is_read_to_a_tenth_of_an_amp():
 
 def test_an_own_template_can_look_ahead():
     table = house(2000)
-    table["mains"] = np.random.default_rng(0).choice([0, 120], len(table))
-    table["fridge"] = table["mains"].shift(-1, fill_value=0)
+    table["mains"] = np.random.default_rng(0).choice([200, 201], len(table))
+    table["fridge"] = 120 * (table["mains"].shift(-1) == 201)
     crf = fitted(table, ["fridge"], templates=[[1]], sequence_length=10**30)
     np.testing.assert_array_equal(predicted(crf, table)["fridge"][:-1], table["fridge"][:-1])
 
@@ -96,7 +96,7 @@ def test_states_probabilities_and_energy_agree():
 
 def test_nothing_reaches_across_a_gap():
     crf, test = fitted(house(1500)), house(100, seed=1)
-    before, after = test.iloc[:33], test.iloc[40:]
+    before, after = test.iloc[:33], test.iloc[50:]
     crf.params["estimate"] = "mean"
     apart = pd.concat([predicted(crf, before), predicted(crf, after)])
     np.testing.assert_allclose(predicted(crf, pd.concat([before, after])), apart, rtol=1e-4)
@@ -108,7 +108,7 @@ def test_nothing_reaches_across_a_gap():
 def test_one_label_or_no_feature_still_trains(trainer, params, names):
     table = house(30).assign(idle=0)
     crf = fitted(table, names, trainer=trainer, max_iterations=5, **params)
-    assert np.isfinite(crf.model_.weights).all()
+    assert np.isfinite(crf.model_.chains[0].weights).all()
     assert np.isfinite(predicted(crf, table.assign(mains=-1e30))).all(axis=None)
 
 
@@ -152,13 +152,13 @@ def blas_threads():
 
 
 def test_the_lattice_runs_on_one_blas_thread(monkeypatch):
-    seen, forward_backward = set(), model.forward_backward
+    seen, forward_backward = set(), chain.forward_backward
 
-    def spy(*chain):
+    def spy(*arguments):
         seen.update(blas_threads())
-        return forward_backward(*chain)
+        return forward_backward(*arguments)
 
-    monkeypatch.setattr(model, "forward_backward", spy)
+    monkeypatch.setattr(chain, "forward_backward", spy)
     monkeypatch.setattr(likelihood, "forward_backward", spy)
     with threadpool_limits(2, "blas"):
         predicted(fitted(house(100), max_iterations=1, estimate="mean"), house(10))
@@ -179,7 +179,7 @@ def test_fits_that_overlap_in_two_threads_put_the_blas_threads_back():
 
 @pytest.fixture
 def no_training(monkeypatch):
-    monkeypatch.setattr(model.lbfgs, "train", lambda *_: pytest.fail("training began"))
+    monkeypatch.setattr(chain.lbfgs, "train", lambda *_: pytest.fail("training began"))
 
 
 def switched_loads(n_appliances, rows):
