@@ -15,7 +15,7 @@ from nilmtk.dataset_converters.dataport import csv_converter as nilmtk_dataport
 from experiments.measuring import in_new_process, measured
 from nilmtk_crf.host.quiet import quiet
 from nilmtk_mc import datasets
-from nilmtk_mc.datasets.descriptions import Descriptions
+from nilmtk_mc.datasets.published.descriptions import Descriptions
 
 METERED = ["grid", "refrigerator1", "dishwasher1", "clotheswasher1", "kitchenapp1", "microwave1"]
 

@@ -8,7 +8,7 @@ import numpy as np
 from tqdm import tqdm
 
 from nilmtk_crf.host.files import PathLike
-from nilmtk_mc.datasets.descriptions import Descriptions, restrict
+from nilmtk_mc.datasets.published.descriptions import Descriptions, restrict
 from nilmtk_mc.datasets.source import read_chunks, reading_bar
 from nilmtk_mc.datasets.store import Measurement, Metadata, Store, new_store
 from nilmtk_mc.errors import about

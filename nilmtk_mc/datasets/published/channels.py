@@ -5,8 +5,8 @@ from pathlib import Path
 
 from nilmtk_crf.host.files import PathLike
 from nilmtk_crf.host.frames import ACTIVE, APPARENT
-from nilmtk_mc.datasets.descriptions import Descriptions
-from nilmtk_mc.datasets.raw_files import RawFile, convert_described, one_of_each
+from nilmtk_mc.datasets.published.descriptions import Descriptions
+from nilmtk_mc.datasets.published.raw_files import RawFile, convert_described, one_of_each
 from nilmtk_mc.datasets.source import files_in
 from nilmtk_mc.datasets.store import Measurement, Metadata
 

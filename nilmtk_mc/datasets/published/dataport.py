@@ -16,7 +16,7 @@ from tqdm import tqdm
 from nilmtk_crf.host.files import PathLike
 from nilmtk_crf.host.frames import ACTIVE
 from nilmtk_mc.datasets import timestamps, zones
-from nilmtk_mc.datasets.descriptions import Descriptions
+from nilmtk_mc.datasets.published.descriptions import Descriptions
 from nilmtk_mc.datasets.source import column_positions, files_in, read_chunks, reading_bar
 from nilmtk_mc.datasets.store import SECOND, Metadata, Store, meter_device, new_store
 from nilmtk_mc.errors import about
