@@ -99,8 +99,7 @@ def _train(
     entry = (
         cache.entry([model.identity(), parent and parent.identity(), data_key]) if cache else None
     )
-    if entry and (stored := entry.read()) is not None:
-        model.restore(stored)
+    if entry and entry.load(model.restore):
         return model
     removed, target = node
     residual = mains.without([loads[:, appliance] for appliance in removed])

@@ -192,6 +192,17 @@ def test_energy_is_in_kilowatt_hours(kind):
     np.testing.assert_allclose(energy, 2 * unbiased.sum(axis=0) / 60 / 1000, rtol=1e-3)
 
 
+def test_mains_that_is_net_of_solar_works(kind):
+    table = home()
+    table["mains"] -= 2500 * np.sin(np.linspace(0, np.pi, len(table))).astype(np.float32)
+    assert_valid(predict(fitted(make(kind), table, names=["heater"]), table), table, ["heater"])
+
+
+def test_mains_in_kilowatts_is_refused(kind):
+    with pytest.raises(ValueError, match="seem to be in kW"):
+        predict(trained(kind), home(1500) / 1000)
+
+
 def test_appliances_never_add_up_to_more_than_mains(kind):
     table = home(200, seed=1)
     table["mains"] *= 0.85

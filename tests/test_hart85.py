@@ -5,7 +5,7 @@ from nilmtk.disaggregate import Hart85
 
 from nilmtk_crf.host.quiet import quiet
 from nilmtk_mc import MCNILM
-from tests.helpers import LOADS, fitted, home, predict
+from tests.helpers import LOADS, fitted, home, predict, recording
 
 
 class ScalarCentroids(Hart85):
@@ -28,9 +28,9 @@ def test_edge_detection_matches_nilmtks_class_unless_that_exceeds_mains(
     seed, stock_sticks, monkeypatch
 ):
     train, test = home(900, seed), home(900, seed + 5)
-    ours = predict(
-        fitted(MCNILM({"sub_model": "hart85", "max_length": 1}), train, names=LOADS), test
-    )
+    model = fitted(MCNILM({"sub_model": "hart85", "max_length": 1}), train, names=LOADS)
+    uncapped = model.predict_arrays(recording(test["mains"]))
+    ours = pd.DataFrame(uncapped, test.index, list(LOADS))
     monkeypatch.setattr(pd.DataFrame, "append", lambda *both: pd.concat(both), raising=False)
     with quiet():
         stock = predict(fitted(ScalarCentroids({}), train, names=LOADS), test)
@@ -60,6 +60,10 @@ def test_a_load_whose_falling_edge_is_missed_goes_off_with_mains_and_stays_off()
     # It comes on in one step of 2000 W, and then mains only moves by the pump's 600 W or so.
     watts = heater_watts(200, 2200, 1600, 950, 350, 950, 1550, 2150)
     assert watts == pytest.approx([0, 2000, 1600, 0, 0, 0, 0, 0], abs=20)
+
+
+def test_a_load_is_found_while_the_home_exports():
+    assert heater_watts(-2500, -500, -500, -2500) == pytest.approx([0, 2000, 2000, 0], abs=20)
 
 
 def test_steps_without_noise_are_clustered():

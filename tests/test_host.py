@@ -97,6 +97,30 @@ def test_a_chunk_of_another_home_never_continues_a_run():
     assert found.lengths.tolist() == [21, 20]
 
 
+@pytest.mark.parametrize(
+    ("spans", "buildings"),
+    [
+        ([(0, 20), (20, 40)], [0, 0]),
+        ([(0, 20), (23, 40)], [0, 0]),
+        ([(0, 20), (60, 80)], [0, 1]),
+        ([(0, 21), (20, 40), (40, 61), (60, 80)], [0, 1]),  # they overlap but for the next home
+        ([(40, 60), (0, 20)], [0, 1]),
+    ],
+)
+def test_chunks_of_homes_recorded_one_after_another_are_told_apart(spans, buildings):
+    found, _ = gathered(*(home(80)[start:stop] for start, stop in spans), chunk_wise=True)
+    assert found.buildings.tolist() == buildings
+
+
+def test_chunks_of_several_buildings_keep_their_positions():
+    rows, homes = TrainingSet(), (home(80), home(80, seed=1))
+    for span in (slice(21), slice(20, 40), slice(60, 80)):
+        chunks = [table[span] for table in homes]
+        rows.add(mains(*chunks), meters(*chunks), True)
+    found, _ = rows.to_arrays()
+    assert (found.buildings.tolist(), found.lengths.tolist()) == ([0, 0, 1, 1], [40, 20, 40, 20])
+
+
 def test_rows_are_matched_by_time_and_repeats_are_averaged():
     table = home(10)
     repeated = pd.concat([table["mains"], table["mains"][:1] + 10]).iloc[::-1]

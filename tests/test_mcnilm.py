@@ -88,6 +88,78 @@ def test_a_chain_subtracts_predictions_in_order_and_scores_them_on_the_tail():
         assert model.chain_scores_[name] == pytest.approx(tail_error, rel=1e-5)
 
 
+def test_length_one_trains_on_every_row_even_without_a_refit(calls):
+    fitted(MCNILM({"sub_model": Spy, "max_length": 1, "refit": False}), home(400))
+    assert [len(given) for given, _ in calls] == [400, 400]
+
+
+def test_a_removed_appliance_without_a_label_costs_no_row(calls):
+    class Thousand(Spy):
+        def disaggregate_chunk(self, test_mains):
+            return [pd.DataFrame(1000, test_mains[0].index, list(self.shares))]
+
+    first, second = home(400), home(400, seed=1).assign(heater=np.nan)
+    first.loc[first.index[5::10], "heater"] = np.nan
+    second["mains"] += 1000
+    fitted(MCNILM({"sub_model": Thousand, "refit": False}), first, second)
+    _, chained = [given[ACTIVE] for given, target in calls if target == "cooler"]
+    bridged = (first["mains"] - first["heater"].interpolate()).clip(lower=0)
+    np.testing.assert_allclose(chained, [*bridged[:300], *second["mains"][:300] - 1000])
+
+
+def test_a_foreign_model_gets_whole_runs_less_the_rows_without_a_label():
+    class Picky(Share):
+        def partial_fit(self, train_main, train_appliances):
+            (own,), ((_, (labels,)),) = train_main, train_appliances
+            assert own.index.equals(table.dropna().index)
+            np.testing.assert_array_equal(labels[ACTIVE], table.dropna()["cooler"])
+
+    table = home(200)
+    table.loc[table.index[5::10], "cooler"] = np.nan
+    table.loc[table.index[7::30], "mains"] = np.nan
+    fitted(MCNILM({"sub_model": Picky}), table, names=["cooler"])
+
+
+@pytest.mark.parametrize("split", [0.25, [0], [1]])
+@pytest.mark.parametrize("search", ["gba_checked", "single_greedy"])
+def test_an_appliance_on_one_side_of_the_split_stands_alone(split, search, caplog):
+    first, second = home(400).assign(cooler=np.nan), home(400, seed=1)
+    second.loc[second.index[:310], "cooler"] = np.nan
+    params = {"sub_model": Share, "search": search, "search_split": split, "refit": False}
+    model = fitted(MCNILM(params), first, second, names=NAMES)
+    assert model.chains_["cooler"] == ("cooler",)
+    assert model.chain_scores_.isna().tolist() == [True, False, False]
+    assert set(model.search_scores_["chain"]) >= {("heater", "pump")}
+    assert predict(model, home()).min().min() > 0
+    assert "['cooler'] get no chain" in caplog.text
+
+
+def test_chains_are_scored_on_the_rows_that_have_a_label():
+    table = home(400)
+    table.loc[table.index[::7], "cooler"] = np.nan
+    model = fitted(MCNILM({"sub_model": Share, "refit": False}), table)
+    misses = predict(model, table)["cooler"] - table["cooler"]
+    assert model.chain_scores_["cooler"] == pytest.approx(misses[300:].abs().mean(), rel=1e-5)
+
+
+@pytest.mark.parametrize("declared", [{"sequence_length": 99}, {}])
+def test_a_foreign_model_with_a_window_is_not_crashed_by_a_short_run(declared):
+    class Windowed(Share):
+        """Like the sequence-to-sequence models of nilmtk-contrib, it does not pad what it reads."""
+
+        def __init__(self, params):
+            super().__init__(params)
+            vars(self).update(declared)
+
+        def disaggregate_chunk(self, test_mains):
+            np.lib.stride_tricks.sliding_window_view(test_mains[0][ACTIVE], 99)
+            return super().disaggregate_chunk(test_mains)
+
+    table = home(400).iloc[np.r_[:200, 250, 300:340]]
+    outputs = [predict(fitted(MCNILM({"sub_model": m}), table), table) for m in (Windowed, Share)]
+    assert_frame_equal(*outputs)
+
+
 def test_extra_signals_pass_through_a_chain_unchanged(calls):
     table = home(200)
     given = frame(table["mains"]).join(frame(table["mains"] / 230, ("current", "")))
@@ -252,6 +324,7 @@ def test_the_search_set_is_each_buildings_tail_or_whole_buildings():
     homes = recording(np.zeros(12), lengths=[5, 3, 4], buildings=[0, 0, 1])
     assert np.flatnonzero(search_rows(homes, 0.25)).tolist() == [6, 7, 11]
     assert np.flatnonzero(search_rows(homes, [1])).tolist() == [8, 9, 10, 11]
+    assert np.flatnonzero(search_rows(homes, 0.25, np.arange(12) < 4)).tolist() == [3, 4, 5, 6, 7]
     for positions in ([2], [0, 1]):
         with pytest.raises(ValueError, match=r"some, not all, of \[0, 1\]"):
             search_rows(homes, positions)

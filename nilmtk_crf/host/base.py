@@ -104,10 +104,10 @@ class ArrayDisaggregator(ArrayModel, Disaggregator):
         saving.write_model(folder_name, self.to_tree())
 
     def load_model(self, folder_name: PathLike) -> None:
-        tree = saving.read_model(folder_name)
-        if tree["class"] != self.saved_name():
-            raise ValueError(f"{folder_name} holds a {tree['class']}, not a {self.saved_name()}.")
-        self.from_tree(tree)
+        with saving.open_model(folder_name) as tree:
+            if tree["class"] != self.saved_name():
+                raise ValueError(f"it holds a {tree['class']}, not a {self.saved_name()}.")
+            self.from_tree(tree)
 
     def to_tree(self) -> dict[str, Any]:
         return super().to_tree() | {"power_label": self._power_label}

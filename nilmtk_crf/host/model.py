@@ -93,6 +93,8 @@ class ArrayModel:
             self._set_params(self._loaded_params(tree["params"]))
             self.appliances_, self.sample_period_ = tree["appliances"], tree["sample_period"]
             self._restore(tree["model"])
+            if len(self._summary()) != len(self.appliances_):
+                raise ValueError("its parts do not match its appliances.")
             self._fitted = True
 
     @classmethod

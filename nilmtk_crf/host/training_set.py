@@ -1,9 +1,7 @@
 """The rows a model trains on, gathered from one call or from many chunks."""
 
-import hashlib
 import logging
-from collections.abc import Hashable, Sequence
-from dataclasses import replace
+from collections.abc import Hashable
 from itertools import combinations
 from typing import Any
 
@@ -11,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from nilmtk_crf.host import frames
+from nilmtk_crf.host.chunks import Chunks
 from nilmtk_crf.host.frames import Readings
 from nilmtk_crf.plugs import mend_plugs
 from nilmtk_crf.recording import Recording
@@ -24,8 +23,7 @@ class TrainingSet:
     def __init__(self) -> None:
         self.appliances: list[Hashable] = []
         self.power_label: Hashable = None  # of the first mains frame that has rows
-        self._stretches: list[list[Readings]] = []  # chunks known to follow one another
-        self._digests: set[bytes] = set()
+        self._chunks = Chunks()
         self._period = float("inf")
         self._period_votes = 0
         self._first_steps: list[np.ndarray] = []
@@ -44,25 +42,18 @@ class TrainingSet:
                 raise ValueError("Mains and appliances must all have a time zone, or all lack it.")
             found.append(frames.align(frames.columns_of(frame), building, watts))
             self._ever_read |= {n for n, w in zip(appliances, watts, strict=True) if w.count()}
-        self._widen(len(appliances) - len(self.appliances))
+        self._chunks.widen(len(appliances) - len(self.appliances))
         self.appliances = appliances
         for frame, readings in zip(mains, found, strict=True):
             if not len(readings.times):
                 continue
             self._note_mains(frame)
             if chunk_wise:
-                self._add_chunk(readings, alone=len(mains) == 1)
+                self._chunks.add(readings)
             else:
-                self._stretches.append([readings])
+                self._chunks.add_whole(readings)
         if not chunk_wise:
             _warn_of_lost_buildings(found, len(appliances))
-
-    def _widen(self, n_new: int) -> None:
-        """Give the stored chunks a column of NaN for each appliance that they did not list."""
-        for stretch in self._stretches if n_new else []:
-            for i, chunk in enumerate(stretch):
-                values = np.pad(chunk.values, [(0, 0), (0, n_new)], constant_values=np.nan)
-                stretch[i] = replace(chunk, values=values)
 
     def _note_mains(self, frame: pd.DataFrame) -> None:
         self.power_label = self.power_label or frame.columns[0]
@@ -71,30 +62,9 @@ class TrainingSet:
             self._period, self._period_votes = frames.sample_period(steps), len(steps)
         self._first_steps.append(steps[:STEPS_KEPT].copy())
 
-    def _add_chunk(self, chunk: Readings, alone: bool) -> None:
-        # Homes share timestamps, so only the content tells a replay from another home.
-        digest = _digest(chunk)
-        if digest in self._digests:
-            return
-        self._digests.add(digest)
-        if not self._stretches:
-            self._stretches.append([chunk])
-            return
-        last = self._stretches[-1][-1]
-        shared = last.rows(last.times >= chunk.times[0])
-        head = chunk.rows(slice(len(shared.times)))
-        overlaps = np.array_equal(shared.times, head.times) and len(shared.times) > 0
-        if overlaps and np.array_equal(shared.values, head.values, equal_nan=True):
-            rest = replace(chunk.rows(slice(len(shared.times), None)), building=last.building)
-            self._stretches[-1] += [rest] if len(rest.times) else []
-        else:
-            went_back = chunk.times[0] < last.times[-1]
-            building = last.building + went_back if alone else chunk.building
-            self._stretches.append([replace(chunk, building=int(building))])
-
     def to_arrays(self) -> tuple[Recording, np.ndarray]:
         """The mains, and the appliances' mended watts: (samples, appliances), NaN if unknown."""
-        parts = [_joined(stretch) for stretch in self._stretches]
+        parts = self._chunks.joined(self._period)
         n_appliances = len(self.appliances)
         self._check_labels(parts)
         metered = {part.building for part in parts if _labels(part, n_appliances).any()}
@@ -131,15 +101,6 @@ class TrainingSet:
 def _labels(readings: Readings, n_appliances: int) -> np.ndarray:
     """A mask, (rows, appliances), of the readings that there are."""
     return ~np.isnan(readings.values[:, -n_appliances:])
-
-
-def _digest(chunk: Readings) -> bytes:
-    """The same for a replay, even once later chunks have brought more appliances."""
-    digest = hashlib.blake2b(chunk.times.tobytes())
-    for position, column in enumerate(chunk.values.T):
-        if not np.isnan(column).all():
-            digest.update(bytes([position]) + column.tobytes())
-    return digest.digest()
 
 
 def _warn_of_lost_buildings(found: list[Readings], n_appliances: int) -> None:
@@ -188,10 +149,3 @@ def _watts(meters: dict[Hashable, list[pd.DataFrame]], name: Hashable, building:
 
 def _is_naive(readings: pd.DataFrame | pd.Series) -> bool:
     return readings.index.tz is None
-
-
-def _joined(chunks: Sequence[Readings]) -> Readings:
-    if len(chunks) == 1:
-        return chunks[0]
-    times = np.concatenate([chunk.times for chunk in chunks])
-    return replace(chunks[0], times=times, values=np.concatenate([c.values for c in chunks]))

@@ -20,10 +20,12 @@ from nilmtk_crf.host.metrics import OTHER_ON_WATTS
 from nilmtk_crf.host.params import positive, read_params, whole
 from nilmtk_crf.host.quiet import quiet, seeded
 from nilmtk_crf.recording import Recording
+from nilmtk_crf.rolling import rolling_min
 from nilmtk_crf.workers import stop_if_abandoned
 from nilmtk_mc.submodels.base import Recipe, SubModel
 
 LEAST_SHARE = 0.75  # of a load's size: on less mains than that, it is off
+EXPORT_MEMORY = 3600  # seconds for which an export shows what generation may be hiding
 
 Edges = tuple[np.ndarray, np.ndarray]  # rows and watts
 
@@ -92,9 +94,10 @@ class EdgeDetection(SubModel):
     def _load(self, load: int, edges: list[Edges], mains: Recording) -> np.ndarray:
         """A load's watts. Each edge belongs to the load that is nearest in size."""
         watts, size = np.zeros(len(mains), np.float32), int(self._centroids[load])
+        room = _room(mains)
         for run, (rows, steps) in zip(mains.runs(), edges, strict=True):
             own = np.abs(np.abs(steps)[:, None] - self._centroids).argmin(axis=1) == load
-            watts[run] = _draw(size, (rows[own], steps[own]), mains.mains[run])
+            watts[run] = _draw(size, (rows[own], steps[own]), room[run])
         return watts
 
     def export(self) -> Any:
@@ -111,6 +114,13 @@ def _step_sizes(pairs: pd.DataFrame) -> np.ndarray:
     except ValueError:  # without noise, mean shift's bandwidth is below its own rounding error
         sizes = (pairs["T1 Active"].abs() + pairs["T2 Active"].abs()) / 2
         return np.unique(sizes.round())
+
+
+def _room(mains: Recording) -> np.ndarray:
+    """The watts that loads may draw: mains, and whatever the home has lately exported."""
+    power = np.ascontiguousarray(mains.mains)
+    lowest = rolling_min(power, mains.lengths, round(EXPORT_MEMORY / mains.period), 0)
+    return power - np.minimum(lowest, 0) * mains.generating()
 
 
 def _draw(size: int, edges: Edges, power: np.ndarray) -> np.ndarray:

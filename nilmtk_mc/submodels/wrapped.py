@@ -2,20 +2,23 @@
 
 import inspect
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from nilmtk.disaggregate import CO, FHMMExact
 
 from nilmtk_crf.host import frames, signals
 from nilmtk_crf.host.dropouts import around_labels
+from nilmtk_crf.host.params import is_whole
 from nilmtk_crf.host.quiet import quiet, seeded
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.workers import stop_if_abandoned
 from nilmtk_mc.submodels.base import Recipe, SubModel
 
 REST = "the rest of the mains"
+LONG_WINDOW = 1024  # rows; taken as the window of a model that has no `sequence_length`
 
 
 def new_model(recipe: Recipe) -> Any:
@@ -23,6 +26,11 @@ def new_model(recipe: Recipe) -> Any:
     if recipe.params and not takes_params:
         raise ValueError(f"{recipe.name} takes no 'sub_model_params'.")
     return recipe.make(dict(recipe.params)) if takes_params else recipe.make()
+
+
+def _padded(frame: pd.DataFrame, length: int, period: float) -> pd.DataFrame:
+    times = frame.index[0] + pd.to_timedelta(np.arange(length) * round(period * 1e9))
+    return frame.iloc[np.minimum(np.arange(length), len(frame) - 1)].set_axis(times)
 
 
 class Wrapped(SubModel):
@@ -67,10 +75,20 @@ class Wrapped(SubModel):
     def predict(self, mains: Recording, unbiased: bool) -> np.ndarray:
         # One call per run: some models mishandle a second frame.
         with self.contained():
-            runs = [self._predict_run(frame) for frame in self._mains_frames(mains)]
+            runs = [self._predict_run(frame, mains.period) for frame in self._mains_frames(mains)]
         return np.maximum(np.nan_to_num(np.concatenate(runs), posinf=0), 0)
 
-    def _predict_run(self, frame: Any) -> np.ndarray:
+    def _predict_run(self, frame: pd.DataFrame, period: float) -> np.ndarray:
+        """A run that is too short for the model's window is padded with its last reading."""
+        declared: Any = getattr(self.model, "sequence_length", None)
+        window = declared if is_whole(declared, 1) else LONG_WINDOW
+        if len(frame) >= window:
+            return self._predict_frame(frame)
+        with suppress(Exception):  # each model fails in its own way; any other fault will recur
+            return self._predict_frame(frame.copy())
+        return self._predict_frame(_padded(frame, window, period))[: len(frame)]
+
+    def _predict_frame(self, frame: pd.DataFrame) -> np.ndarray:
         length = len(frame)
         watts = self.model.disaggregate_chunk([frame])[0][self.column].to_numpy(np.float32)
         if len(watts) < length:

@@ -85,6 +85,20 @@ def test_states_by_quantiser_by_meter_and_by_hand():
     assert fitted(table, states="makonin").states_["heater"].bounds.tolist() == [0, 1000]
 
 
+def test_appliances_share_a_chain_only_where_they_were_metered_together(tmp_path):
+    table, names = house(3000).assign(lamp=0.0), ["fridge", "heater", "lamp"]
+    table.loc[table.index[::20], "fridge"] = np.nan
+    assert fitted(table, names).model_.groups == [[0, 1, 2]]
+    table.loc[table.index[:1500], ["fridge", "lamp"]] = np.nan
+    table.loc[table.index[1500:], "heater"] = np.nan
+    crf, test = fitted(table, names, save_model_path=tmp_path), house(500, seed=1)
+    assert crf.model_.groups == [[0, 2], [1]]
+    assert (predicted(crf, test)[NAMES] == test[NAMES]).mean().min() > 0.9
+    assert crf.predict_proba(mains_frames(test), "heater")[0].shape == (500, 3)
+    crf.load_model(tmp_path)
+    assert crf.predict_states(mains_frames(test))[0].max().tolist() == [1, 2, 0]
+
+
 def test_states_probabilities_and_energy_agree():
     crf, test = fitted(house(3000)), house(3000, seed=1)
     mains = mains_frames(test)
