@@ -20,10 +20,13 @@ Bounds = Mapping[Hashable, Sequence[float]]
 ON_WATTS: dict[Hashable, float] = {
     "air conditioner": 1000,
     "dish washer": 10,
+    "dryer": 20,
     "fridge": 50,
     "fridge freezer": 50,
     "kettle": 2000,
     "microwave": 200,
+    "spin dryer": 20,
+    "tumble dryer": 20,
     "washer dryer": 20,
     "washing machine": 20,
 }

@@ -110,7 +110,7 @@ def write_refit(folder, frame, number=2):
 
 def dataport_rows(dataid, frame, time="localminute", solar=False):
     kw = frame / 1000
-    made = np.where(frame.index.hour // 6 == 2, 1.5, np.nan) if solar else np.nan
+    made = np.where(frame.index.hour // 6 == 2, 1.5, 0) if solar else np.nan
     return pd.DataFrame(
         {
             "dataid": dataid,

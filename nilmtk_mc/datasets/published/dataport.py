@@ -1,42 +1,36 @@
 """Pecan Street's Dataport: CSV exports that each hold many homes, in no particular order."""
 
 import pickle
+import re
 import tempfile
 from array import array
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO
 
 import numpy as np
 import pandas as pd
-from nilmtk.dataset_converters.dataport.csv_converter import COL_MAPPING
 from tqdm import tqdm
 
-from nilmtk_crf.host.files import PathLike
-from nilmtk_crf.host.frames import ACTIVE
-from nilmtk_mc.datasets import timestamps, zones
+from nilmtk_crf.host.files import PathLike, reserving
+from nilmtk_mc.datasets.published.dataport_home import Rows, write_home
 from nilmtk_mc.datasets.published.descriptions import Descriptions
 from nilmtk_mc.datasets.source import column_positions, files_in, read_chunks, reading_bar
-from nilmtk_mc.datasets.store import SECOND, Metadata, Store, meter_device, new_store
+from nilmtk_mc.datasets.store import SECOND, Metadata, new_store
 from nilmtk_mc.errors import about
 from nilmtk_mc.files import check_output
 
 TIME_COLUMNS = ("localminute", "local_15min")
-GENERATION = ["solar", "solar2"]
-NOT_CIRCUITS = ["dataid", "use", "grid", "gen", *GENERATION, "leg1v", "leg2v"]
-# NILMTK takes the cooker hood for a stove.
-CIRCUITS = COL_MAPPING | {"venthood1": {"type": "fan"}}
+NOT_POWER = ("dataid", "leg1v", "leg2v")
+# Some downloads have a file for each quantity, with the same columns, and only its name tells.
+REAL_POWER = re.compile(r"(?i)(?<![a-z])real(power)?(?![a-z])")
+OTHER_QUANTITY = re.compile(
+    r"(?i)(?<![a-z])((phase)?angle|current|thd|voltage|(apparent|reactive)(power)?)(?![a-z])"
+)
 
 
-class Rows(NamedTuple):
-    """Some of the rows of one home."""
-
-    times: np.ndarray  # nanoseconds
-    local: bool  # whether the times are clock readings and not UTC
-    watts: dict[str, np.ndarray]  # by circuit, with mains as "use"
-
-
+@reserving()
 def convert_dataport(
     input: PathLike,
     output: PathLike,
@@ -46,10 +40,12 @@ def convert_dataport(
 ) -> None:
     """Convert an export or a folder of exports; each home's `dataid` is its building number.
 
-    `dataids` picks homes. A metadata.csv beside the exports adds where each home is.
+    `dataids` picks homes. A metadata.csv beside the exports adds where each home is. Files
+    named after another quantity than real power, such as pr_angle_09-2023.csv, are left out.
     """
-    exports = _exports(Path(input))
-    check_output(output, overwrite, exports)
+    exports, others = _exports(Path(input))
+    check_output(output, overwrite, exports + others)
+    skipped = [f"Left out as not real power: {', '.join(path.name for path in others)}"]
     places = _places(Path(input))
     dataset = Descriptions.from_nilmtk("dataport").dataset
     devices: dict[str, Metadata] = {}
@@ -63,13 +59,16 @@ def convert_dataport(
             raise ValueError(f"dataid {min(absent)} has no readings in {input}")
         for dataid in sorted(homes):
             pieces = list(_collect(scratch, homes[dataid]))
-            building = _write_home(store, dataid, pieces, dataset["timezone"], devices)
+            with about(f"dataid {dataid}"):
+                building = write_home(store, dataid, pieces, dataset["timezone"], devices)
             if building["elec_meters"]:
+                building["notes"] += skipped if others else []
                 store.describe_building(building | places.get(dataid, {}))
         store.describe_dataset(dataset, devices)
 
 
-def _exports(input: Path) -> list[Path]:
+def _exports(input: Path) -> tuple[list[Path], list[Path]]:
+    """The exports of real power, and those of other quantities."""
     files = [
         path
         for path in files_in(input, ".csv", ".csv.gz")
@@ -77,10 +76,27 @@ def _exports(input: Path) -> list[Path]:
     ]
     if not files:
         raise ValueError(f"found no CSV export in {input}")
-    for path in files:
+    others = [path for path in files if _is_other_quantity(path, input)]
+    if others == files:
+        raise ValueError(
+            f"by its name, {files[0]} holds another quantity than real power; "
+            "give the 'realpower' files, or rename it if it does hold kW"
+        )
+    exports = [path for path in files if path not in others]
+    for path in exports:
         if not column_positions(path, required=["dataid"]).keys() & TIME_COLUMNS:
             raise ValueError(f"{path} has no column 'localminute' or 'local_15min'")
-    return files
+    return exports, others
+
+
+def _is_other_quantity(path: Path, input: Path) -> bool:
+    """Goes by the file's name, or else by the nearest folder below `input` that names one."""
+    for name in reversed(path.relative_to(input).parts or [path.name]):
+        if REAL_POWER.search(name):
+            return False
+        if OTHER_QUANTITY.search(name):
+            return True
+    return False
 
 
 def _is_metadata(path: Path) -> bool:
@@ -127,65 +143,45 @@ def _read_export(
     names = list(column_positions(path))
     time = next(name for name in TIME_COLUMNS if name in names)
     numbers = [name for name in names if name != time and not name.startswith("unnamed:")]
-    circuits = [name for name in numbers if name not in NOT_CIRCUITS]
+    powers = [name for name in numbers if name not in NOT_POWER]
     dtypes = dict.fromkeys(numbers, "float64") | {time: "category"}
     for chunk in read_chunks(path, bar, len(names), header=0, names=names, dtype=dtypes):
         chunk.index += 2  # line numbers, for errors
         chunk = chunk[chunk["dataid"].isin(dataids) if dataids else chunk["dataid"].notna()]
         if chunk.empty:
             continue
-        times, offsets = timestamps.parse(timestamps.split(chunk[time]), None)
+        times, local = _times(chunk[time])
         period = "1 second" if (times % (60 * SECOND)).any() else "1 minute"
         period = "15 minutes" if time == "local_15min" else period
 
-        table = np.column_stack([_consumption(chunk), chunk[circuits].to_numpy()]) * 1000
+        with np.errstate(over="ignore"):
+            table = (chunk[powers].to_numpy() * 1000).astype(np.float32)
         for dataid, rows in chunk.groupby("dataid").indices.items():
-            home = table[rows].astype(np.float32)
+            home = table[rows]
             metered = np.flatnonzero(~np.isnan(home).all(axis=0))
-            watts = {["use", *circuits][column]: home[:, column] for column in metered}
-            yield int(dataid), period, Rows(times[rows], offsets is None, watts)
+            watts = {powers[column]: home[:, column] for column in metered}
+            yield int(dataid), period, Rows(path, times[rows], local[rows], watts)
 
 
-def _consumption(chunk: pd.DataFrame) -> pd.Series:
-    """Old exports have it as "use"; in current ones it is the grid plus what the home makes."""
-    supply = chunk.reindex(columns=["use", "grid", "gen", *GENERATION])
-    made = supply[GENERATION].sum(axis=1, min_count=1).fillna(supply["gen"]).fillna(0)
-    return supply["use"].fillna(supply["grid"] + made)
+def _times(stamps: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """Nanoseconds, and which of them are local clock readings, from a column of categories."""
+    texts = pd.Series([*stamps.cat.categories.astype(str).str.strip(), ""])  # the last for blanks
+    local = ~texts.str.contains(r":.*[-+Z]").to_numpy(bool)
+    times = np.empty(len(texts), np.int64)
+    for kind in (local, ~local):
+        parsed = pd.to_datetime(texts[kind], format="ISO8601", utc=True, errors="coerce")
+        times[kind] = pd.DatetimeIndex(parsed).as_unit("ns").asi8
+    codes = stamps.cat.codes.to_numpy()
+    if (unread := np.flatnonzero(times[codes] == pd.NaT.value)).size:
+        line, text = stamps.index[unread[0]], texts.iloc[codes[unread[0]]]
+        raise ValueError(
+            f"line {line}: {text!r} is not a time such as 2019-05-01 00:00:00-05; "
+            "give the export as it was downloaded"
+        )
+    return times[codes], local[codes]
 
 
 def _collect(scratch: IO[bytes], positions: array) -> Iterator[Rows]:
     for position in positions:
         scratch.seek(position)
         yield pickle.load(scratch)
-
-
-def _write_home(
-    store: Store, dataid: int, pieces: list[Rows], timezone: str, devices: dict[str, Metadata]
-) -> Metadata:
-    """Adds the home's meter devices to `devices`, and returns its description."""
-    times = np.concatenate([rows.times for rows in pieces])
-    local = np.concatenate([np.full(len(rows.times), rows.local) for rows in pieces])
-    if local.any():
-        times[local] = zones.localize(pd.DatetimeIndex(times[local]), timezone).asi8
-    order = np.argsort(times, kind="stable")
-    times = times[order]
-
-    building: Metadata = {"instance": dataid, "original_name": dataid}
-    building |= {"elec_meters": {}, "appliances": []}
-    if times[0] == times[-1]:
-        return building
-    device = meter_device(np.unique(times), [ACTIVE])
-    devices[device["model"]] = device
-    instances: Counter[str] = Counter()
-    circuits = {name for rows in pieces for name in rows.watts}
-    for meter, circuit in enumerate(sorted(circuits, key=lambda name: (name != "use", name)), 1):
-        parts = [rows.watts.get(circuit, np.full(len(rows.times), np.nan, "f4")) for rows in pieces]
-        store.append(dataid, meter, times, np.concatenate(parts)[order])
-        wiring = {"site_meter": True} if circuit == "use" else {"submeter_of": 0}
-        building["elec_meters"][meter] = {"device_model": device["model"], **wiring}
-        if circuit != "use":
-            appliance = {"type": "unknown", **CIRCUITS.get(circuit, {}), "original_name": circuit}
-            instances[appliance["type"]] += 1
-            appliance |= {"instance": instances[appliance["type"]], "meters": [meter]}
-            building["appliances"].append(appliance)
-    return building

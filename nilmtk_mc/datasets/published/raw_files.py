@@ -1,13 +1,15 @@
 """The conversion of data sets that come with NILM Metadata: one loop over their raw files."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from tqdm import tqdm
 
-from nilmtk_crf.host.files import PathLike
+from nilmtk_crf.host.files import PathLike, reserving
+from nilmtk_mc.datasets import strays
 from nilmtk_mc.datasets.published.descriptions import Descriptions, restrict
 from nilmtk_mc.datasets.source import read_chunks, reading_bar
 from nilmtk_mc.datasets.store import Measurement, Metadata, Store, new_store
@@ -24,8 +26,12 @@ class RawFile:
     meters: Mapping[int, Mapping[int, Measurement]]
     separator: str = ","
     header_lines: int = 1
+    faulty: int | None = None  # a column that is 1 in the rows to leave out
+    # For meters that hold only part of a column: from which Unix time, and up to which.
+    spans: Mapping[int, tuple[float, float]] = field(default_factory=dict)
 
 
+@reserving()
 def convert_described(
     descriptions: Descriptions,
     buildings: Sequence[tuple[Metadata, Sequence[RawFile]]],
@@ -34,13 +40,17 @@ def convert_described(
 ) -> None:
     paths = [file.path for _, files in buildings for file in files]
     check_output(output, overwrite, paths)
-    with new_store(output, descriptions.dataset["timezone"]) as store, reading_bar(paths) as bar:
+    timezone = descriptions.dataset["timezone"]
+    with new_store(output, timezone) as store, reading_bar(paths) as bar:
         for building, files in buildings:
+            notes, extremes = list(building.get("notes", ())), _Extremes()
             for file in files:
                 with about(file.path):
-                    _copy(file, building["instance"], store, bar)
+                    notes += _copy(file, building["instance"], store, extremes, bar)
+            extremes.refuse_strays(timezone)
             if present := store.meters(building["instance"]):
-                store.describe_building(restrict(building, present))
+                described = restrict(building, present)
+                store.describe_building(described | {"notes": notes} if notes else described)
         store.describe_dataset(descriptions.dataset, descriptions.devices)
 
 
@@ -53,10 +63,34 @@ def one_of_each(found: Iterable[tuple[int, Path]], what: str) -> dict[int, Path]
     return paths
 
 
-def _copy(file: RawFile, building: int, store: Store, bar: tqdm) -> None:
+class _Extremes:
+    """The earliest and latest times of each chunk, among which a mistyped year would be.
+
+    A whole building is judged at once, since one plug may well be idle for a year.
+    """
+
+    def __init__(self) -> None:
+        self._places: dict[int, str] = {}
+
+    def add(self, times: np.ndarray, rows: pd.Index, path: Path) -> None:
+        ordered, each = np.unique(times, return_index=True)[1], strays.MOST_STRAYS + 1
+        for position in [*ordered[:each], *ordered[-each:]]:
+            self._places.setdefault(times[position], f"{path}: row {rows[position] + 1}")
+
+    def refuse_strays(self, timezone: str) -> None:
+        times = pd.to_datetime(sorted(self._places), utc=True).tz_convert(timezone)
+        if stray := strays.find_stray(times):
+            problem = strays.far_from_the_rest(stray, times)
+            raise ValueError(f"{self._places[stray.value]}: {problem}; mend that row")
+
+
+def _copy(file: RawFile, building: int, store: Store, extremes: _Extremes, bar: tqdm) -> list[str]:
+    """Returns notes on what was left out."""
     if not file.path.stat().st_size:
-        return
-    used = [file.time, *(position for columns in file.meters.values() for position in columns)]
+        return []
+    used = {file.time, *(position for columns in file.meters.values() for position in columns)}
+    used |= set() if file.faulty is None else {file.faulty}
+    n_faulty = 0
     for chunk in read_chunks(
         file.path,
         bar,
@@ -65,7 +99,7 @@ def _copy(file: RawFile, building: int, store: Store, bar: tqdm) -> None:
         skiprows=file.header_lines,
         skipinitialspace=True,
         header=None,
-        usecols=used,
+        usecols=sorted(used),
         dtype=np.float64,
     ):
         chunk = chunk.dropna(how="all")
@@ -73,7 +107,15 @@ def _copy(file: RawFile, building: int, store: Store, bar: tqdm) -> None:
         if not (plausible := (seconds > 0) & (seconds < 2**32)).all():
             row = chunk.index[~plausible][0] + 1
             raise ValueError(f"row {row} has {seconds[~plausible][0]:g} in place of a Unix time")
+        if file.faulty is not None:
+            sound = chunk[file.faulty].to_numpy() != 1
+            chunk, seconds, n_faulty = chunk[sound], seconds[sound], n_faulty + (~sound).sum()
         times = np.round(seconds * 1e3).astype(np.int64) * 10**6
+        extremes.add(times, chunk.index, file.path)
         for meter, columns in file.meters.items():
+            rows: slice | np.ndarray = slice(None)
+            if span := file.spans.get(meter):
+                rows = (span[0] <= seconds) & (seconds < span[1])
             values = chunk[list(columns)].to_numpy()
-            store.append(building, meter, times, values, list(columns.values()))
+            store.append(building, meter, times[rows], values[rows], list(columns.values()))
+    return [f"Rows left out as marked faulty by the data set: {n_faulty:,}"] if n_faulty else []
