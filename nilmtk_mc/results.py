@@ -52,18 +52,22 @@ def comparison(
 def energy_table(api: API) -> pd.DataFrame:
     """kWh of each appliance in the last test building: as measured, and by each method.
 
-    A method's own `energy`, which is unbiased, is used where it has one.
+    These are the sums of the watts that were scored, over the rows at which the plug has a
+    reading, so they agree with SAE. An appliance without a plug is summed over all rows.
     """
+    return kwh(api.gt_overall, api.pred_overall, api.sample_period)
 
-    def summed(watts: pd.DataFrame) -> pd.Series:
-        return watts.astype(float).sum() * api.sample_period / 3.6e6
 
-    totals = [summed(api.gt_overall)]
-    for name, model in api.classifiers:
-        own = hasattr(model, "energy")
-        totals.append(model.energy(api.test_mains) if own else summed(api.pred_overall[name]))
-    totals = [kwh.set_axis([label(name) for name in kwh.index]) for kwh in totals]
-    return pd.concat(totals, axis=1, keys=[TRUTH, *(name for name, _ in api.classifiers)])
+def kwh(
+    truth: pd.DataFrame, predictions: Mapping[str, pd.DataFrame], period: float
+) -> pd.DataFrame:
+    """The `energy_table` of one building."""
+    totals = [truth.astype(float).sum()]
+    for watts in predictions.values():
+        unread = truth.isna().reindex_like(watts).eq(True)
+        totals.append(watts.astype(float).mask(unread).sum())
+    table = pd.concat(totals, axis=1, keys=[TRUTH, *predictions]) * period / 3.6e6
+    return table.set_axis([label(name) for name in table.index])
 
 
 def buildings_of(datasets: Mapping[Any, Any]) -> list[tuple[Any, int]]:

@@ -1,15 +1,18 @@
 """nilmtk-mc run"""
 
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from nilmtk_crf.host.base import ArrayDisaggregator
+from nilmtk_crf.host.files import reserving
 from nilmtk_crf.host.saving import MODEL_FILE
 from nilmtk_mc.datasets.names import label
-from nilmtk_mc.experiment import read_experiment, run_experiment
+from nilmtk_mc.experiment import read_experiment
+from nilmtk_mc.experiment.reading import read_data
 from nilmtk_mc.experiment.runner import Run
 from nilmtk_mc.files import check_output, write_csv
 from nilmtk_mc.report import write_report
@@ -18,17 +21,18 @@ from nilmtk_mc.results import comparison, tidy_results
 METRICS, REPORT = "metrics.csv", "report.html"
 
 
+@reserving()
 def main(experiment: Path, output: Path | None, overwrite: bool) -> Run:
     output = output or experiment.with_name(f"{experiment.stem}-results")
     for name in (METRICS, REPORT):
         check_output(output / name, overwrite, [experiment])
+    np.random.seed(0)  # NILMTK's own models draw from the global generator
     settings = read_experiment(experiment)
     _check_model_folders(settings["methods"].values(), overwrite)
-    np.random.seed(0)  # NILMTK's own models draw from the global generator
-    run = run_experiment(settings)
+    run = Run(settings, read_data(settings, tell=partial(print, flush=True)))
 
     results = tidy_results(run)
-    print("Mean over appliances and test buildings")
+    print("\nMean over appliances and test buildings")
     print(comparison(results).rename_axis(index=None, columns=None).round(3).to_string())
     for name, model in run.classifiers:
         if hasattr(model, "chains_"):

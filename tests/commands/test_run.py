@@ -14,7 +14,7 @@ from nilmtk.disaggregate import Mean
 from nilmtk_crf.host.quiet import quiet
 from nilmtk_mc import MCNILM
 from nilmtk_mc.datasets import convert_ampds2, simulate_house, write_dataset
-from nilmtk_mc.experiment import check_experiment, run_experiment
+from nilmtk_mc.experiment import run_experiment
 from nilmtk_mc.results import comparison, tidy_results
 from tests.commands.conftest import ODD_NAMES
 from tests.datasets import raw
@@ -111,7 +111,7 @@ def test_a_file_from_nilmtks_own_converter_runs(tmp_path):
     with quiet():
         convert_redd(str(raw.write_redd(tmp_path, frame)), str(tmp_path / "redd.h5"))
     experiment = raw.experiment(tmp_path / "redd.h5", 2, frame, {"Mean": Mean({})})
-    with pytest.raises(ValueError, match=r"mains of train data data.* apparent power, not active"):
+    with pytest.raises(ValueError, match=r"train data data.* mains has apparent power, not active"):
         run_experiment(experiment)
     del experiment["power"]
     mae = comparison(tidy_results(run_experiment(experiment)), "appliance")["mae"]
@@ -127,7 +127,7 @@ MISTAKES = [
     (r"path: \S+", "path: trial.yaml", "not a NILMTK file"),
     ("        2:", "        9:", "no building 9; the file has 1, 2, 3"),
     ("        2:", "        1:", "line .*'1' is repeated"),
-    ("- kettle", "- toaster", "no appliance 'toaster'; the appliances are 'fridge', "),
+    ("- kettle", "- toaster", "no training building has 'toaster'.* the appliances are 'fridge', "),
     ("- kettle", "- freezer", "'fridge' and 'freezer' are the same meter"),
     ("- kettle", "- Fridge", "'fridge' twice"),
     ("2024-01-01", "2024-01-04", "not before its end"),
@@ -162,15 +162,31 @@ def test_mistakes_are_found_before_training(refused, experiment, monkeypatch, ol
     assert not Path("trial-results").exists()
 
 
-def test_meters_that_never_overlap_are_named(refused, experiment, house):
-    kettle, fridge = house["kettle"][:1000], house["fridge"][2000:]
-    write_dataset(house.assign(kettle=kettle, fridge=fridge), "apart.h5")
-    experiment["train"] = stage("apart.h5", {1: None})
-    assert re.search("kettle ends at .* before fridge starts", refused("run", saved(experiment)))
+def test_what_was_read_is_printed_for_each_building(cli, experiment, house):
+    half = house.assign(fridge=house["fridge"][: len(house) // 2])
+    write_dataset([half.drop(columns="kettle"), house], "two.h5")
+    experiment |= {
+        "train": stage("two.h5", {1: None, 2: TRAIN}),
+        "test": stage("two.h5", {2: TEST}),
+    }
+    first, second, third = cli("run", saved(experiment)).out.split("data sim_1, building ")[1:]
+    kwh = float(re.search(r"([\d.]+) kWh", first)[1])
+    assert kwh == pytest.approx(house["mains"].sum() / 60_000, rel=0.01)
+    assert "fridge 50%" in first
+    assert "Not metered here: kettle" in first
+    assert "Not metered" not in second
+    assert third.startswith("2: 2024-01-03 00:00 to 2024-01-04 23:59")
+
+
+def test_a_mistyped_year_is_named(refused, experiment, house):
+    stray = house[:1].set_axis([house.index[0].replace(year=2042)])
+    write_dataset(pd.concat([house, stray]), "typo.h5")
+    experiment["train"] = stage("typo.h5", {1: None})
+    assert "2042-01-01 00:00 is far from" in refused("run", saved(experiment))
 
 
 def test_testing_on_training_data_on_purpose_is_pointed_out(experiment, homes, caplog):
-    check_experiment(experiment | {"test": stage(homes, {1: TRAIN})})
+    run_experiment(experiment | {"methods": {"Mean": Mean({})}, "test": stage(homes, {1: TRAIN})})
     assert "overlaps the training window" in caplog.text
 
 
@@ -179,10 +195,10 @@ def test_a_raw_name_is_refused_where_it_would_change_f1(tmp_path):
     convert_ampds2(raw.write_ampds(tmp_path, frame), tmp_path / "ampds.h5")
     experiment = raw.experiment(tmp_path / "ampds.h5", 1, frame, {"Mean": Mean({})})
     experiment["appliances"] = ["DWE", "FGE"]
-    assert check_experiment(experiment)["appliances"] == ["DWE", "FGE"]
+    assert run_experiment(experiment).appliances == ["DWE", "FGE"]
     experiment["test"]["metrics"] = ["f1"]
     with pytest.raises(ValueError, match="call 'FGE' 'fridge'"):
-        check_experiment(experiment)
+        run_experiment(experiment)
 
 
 def test_each_meter_gives_api_one_type_of_power(experiment, house, tmp_path):
@@ -191,7 +207,7 @@ def test_each_meter_gives_api_one_type_of_power(experiment, house, tmp_path):
     experiment |= {"methods": {"Mean": Mean({})}, "test": stage(apparent, {1: TEST})}
     assert list(run_experiment(experiment).test_mains[0]) == [("power", "apparent")]
     experiment |= {"train": stage(both, {1: TRAIN}), "power": {"mains": ["active", "apparent"]}}
-    assert check_experiment(experiment)["power"]["mains"] == ["apparent"]
+    assert list(run_experiment(experiment).train_mains[0]) == [("power", "apparent")]
 
 
 def test_chunks_lose_no_rows_where_meters_differ_in_period(experiment, tmp_path):

@@ -1,0 +1,175 @@
+"""One building's mains and plugs, read from a NILMTK file onto one grid of times."""
+
+import math
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from nilmtk import MeterGroup, TimeFrame
+
+from nilmtk_crf.host import frames
+from nilmtk_crf.host.quiet import quiet
+from nilmtk_mc.datasets import lookup
+from nilmtk_mc.datasets.names import MAINS, MAINS_TYPES, NoAppliance
+from nilmtk_mc.datasets.strays import far_from_the_rest, find_stray
+
+USUAL_POWER = {"mains": MAINS_TYPES, "appliance": MAINS_TYPES}
+
+
+@dataclass(frozen=True)
+class Window:
+    """One building's entry under "train" or "test"."""
+
+    stage: str
+    dataset: Hashable
+    number: int
+    path: Path
+    open_ended: bool  # whether the experiment left out the start or the end
+
+    def __str__(self) -> str:
+        return f"{self.stage} data {self.dataset}, building {self.number}"
+
+    @property
+    def home(self) -> tuple[Path, int]:
+        """What is the same for all the windows of one building."""
+        return self.path, self.number
+
+
+@dataclass(frozen=True)
+class Building:
+    """The rows at which a building's mains has a reading.
+
+    `mains` has NILMTK's column labels: power first, then any extra signals. `plugs` has the same
+    index and a column for each metered appliance, with NaN where that plug has no reading.
+    `absent` says why each other appliance has no column.
+    """
+
+    mains: pd.DataFrame
+    plugs: pd.DataFrame
+    absent: Mapping[str, str] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.mains)
+
+    def rows(self, which: np.ndarray | slice) -> "Building":
+        plugs = self.plugs.iloc[which].dropna(axis=1, how="all")
+        return replace(self, mains=self.mains.iloc[which], plugs=plugs)
+
+    def labelled(self) -> "Building":
+        """Without the rows at which no plug has a reading."""
+        return self.rows(self.plugs.notna().any(axis=1).to_numpy())
+
+    def summed(self) -> "Building":
+        """With the sum of the plugs as mains, on the rows at which all of them have a reading."""
+        whole = self.rows(self.plugs.notna().all(axis=1).to_numpy())
+        total = whole.plugs.sum(axis=1).to_frame().set_axis(self.mains.columns[:1], axis=1)
+        return replace(whole, mains=total)
+
+
+@dataclass(frozen=True)
+class Meters:
+    """A building's mains, the plugs that were asked for, and why it lacks the others."""
+
+    mains: lookup.Meter
+    plugs: dict[str, lookup.Meter]
+    absent: dict[str, str]
+
+
+class _NoReadings(ValueError):
+    """A mistake in the experiment for mains, but only a missing plug for an appliance."""
+
+
+def find_meters(elec: MeterGroup, appliances: Sequence[str]) -> Meters:
+    plugs: dict[str, lookup.Meter] = {}
+    absent = {}
+    # A meter goes to its own name before a synonym: a freezer is not the fridge beside it.
+    own_names = lookup.appliance_names(elec)
+    for name in sorted(appliances, key=lambda name: name not in own_names):
+        try:
+            meter = _find_plug(elec, name)
+        except NoAppliance as error:
+            absent[name] = str(error)
+            continue
+        if twin := next((other for other in plugs if plugs[other] is meter), None):
+            absent[name] = f"{twin!r} and {name!r} are the same meter"
+        else:
+            plugs[name] = meter
+    in_order = {name: plugs[name] for name in appliances if name in plugs}
+    return Meters(lookup.find_mains(elec), in_order, absent)
+
+
+def read_building(
+    meters: Meters,
+    span: TimeFrame,
+    period: int,
+    power: Mapping[str, Sequence[str]] = USUAL_POWER,
+    signals: Collection[Hashable] = (),
+) -> Building:
+    """Means over each period, as NILMTK's API would load them.
+
+    Each meter gives the first type of power that it has, of those in `power`. Mains also gives
+    those of the `signals`, such as ("current", ""), that it has.
+    """
+    label = _power_label(meters.mains, MAINS, power["mains"])
+    mains = _read(meters.mains, MAINS, span, period, [label, *signals])
+    mains = mains[mains.iloc[:, 0].notna()]
+    plugs, absent = {}, dict(meters.absent)
+    for name, meter in meters.plugs.items():
+        label = _power_label(meter, name, power["appliance"])
+        try:
+            watts = _read(meter, name, span, period, [label]).iloc[:, 0].reindex(mains.index)
+        except _NoReadings as error:
+            absent[name] = str(error)
+            continue
+        if watts.count():
+            plugs[name] = watts
+        else:
+            absent[name] = f"{name} has no readings at the times at which mains has"
+    return Building(mains, pd.DataFrame(plugs, mains.index, dtype=np.float32), absent)
+
+
+def _find_plug(elec: MeterGroup, name: str) -> lookup.Meter:
+    try:
+        return lookup.find_meter(elec, name)
+    except NoAppliance:
+        # NILMTK also knows a meter by its number.
+        numbered = {str(meter.instance()): meter for meter in elec.submeters().meters}
+        if name not in numbered:
+            raise
+        return numbered[name]
+
+
+def _power_label(meter: lookup.Meter, what: str, kinds: Sequence[str]) -> tuple[str, str]:
+    types = lookup.power_types(meter)
+    for kind in kinds:
+        if kind in types:
+            return "power", kind
+    has = " and ".join(sorted(types)) or "no"
+    raise ValueError(f"{what} has {has} power, not {' or '.join(kinds)}")
+
+
+def _read(
+    meter: lookup.Meter, what: str, span: TimeFrame, period: int, labels: Sequence[Hashable]
+) -> pd.DataFrame:
+    """Those of the columns that the meter has. The legs of a supply are added up."""
+    legs = []
+    for part in lookup.parts(meter):
+        try:
+            recorded = lookup.readings_within(part, span, what)
+        except ValueError as error:
+            raise _NoReadings(error) from None
+        with quiet():
+            readings = part.store.store.select(part.key, lookup.condition(span)).sort_index()
+        if stray := find_stray(readings.index):
+            raise ValueError(f"in {what}, {far_from_the_rest(stray, readings.index)}")
+        frames.check_size(int(recorded.timedelta.total_seconds() / period))
+        columns = {frames.standard_label(label): column for label, column in readings.items()}
+        wanted = pd.DataFrame({label: columns[label] for label in labels if label in columns})
+        means = wanted[~wanted.index.duplicated()].resample(f"{period}s").mean()
+        legs.append(means.ffill(limit=math.ceil(part.device["max_sample_period"] / period)))
+    total = reduce(lambda left, right: left.add(right, fill_value=0), legs)
+    in_order = [label for label in dict.fromkeys(labels) if label in total]
+    return total[in_order].astype(np.float32).rename_axis(columns=["physical_quantity", "type"])

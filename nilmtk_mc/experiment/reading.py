@@ -1,0 +1,119 @@
+"""The buildings that an experiment lists, read in full before any time is spent on training."""
+
+import threading
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from nilmtk import DataSet, TimeFrame
+
+from nilmtk_crf.host.base import ArrayDisaggregator
+from nilmtk_crf.host.dataset import open_dataset
+from nilmtk_crf.host.signals import LABELS
+from nilmtk_mc.datasets import lookup, summary
+from nilmtk_mc.errors import about
+from nilmtk_mc.experiment import checks
+from nilmtk_mc.experiment.buildings import (
+    USUAL_POWER,
+    Building,
+    Meters,
+    Window,
+    find_meters,
+    read_building,
+)
+
+_hdf5 = threading.Lock()  # PyTables is not safe in two threads at once
+
+
+class Data(NamedTuple):
+    train: dict[Window, Building]
+    test: dict[Window, Building]
+
+
+class _Found(NamedTuple):
+    dataset: DataSet
+    meters: Meters
+    span: TimeFrame
+
+
+def read_data(experiment: Mapping[str, Any], tell: Callable[[str], None] | None = None) -> Data:
+    """Read and check the buildings of an experiment whose layout has been checked.
+
+    `tell` is given a description of each building.
+    """
+    checks.check_pretrained(experiment["methods"], experiment["appliances"])
+    period, signals = experiment["sample_rate"], _extra_signals(experiment["methods"])
+    data = Data({}, {})
+    with _hdf5, ExitStack() as files:
+        found = dict(_find(experiment, files))
+        mains = [own.meters.mains for own in found.values()]
+        plugs = [plug for own in found.values() for plug in own.meters.plugs.values()]
+        asked = USUAL_POWER | {role: kinds for role, kinds in experiment["power"].items() if kinds}
+        power = {
+            "mains": _shared_first(asked["mains"], mains),
+            "appliance": _shared_first(asked["appliance"], plugs),
+        }
+        for window, (dataset, meters, span) in found.items():
+            with about(window):
+                building = read_building(meters, span, period, power, signals)
+                if tell:
+                    tell(_describe(window, building, dataset, period))
+            getattr(data, window.stage)[window] = building
+    checks.check_metered(data.train, experiment["appliances"])
+    data = Data(*({w: _usable(w, b, experiment) for w, b in stage.items()} for stage in data))
+    checks.check_apart(data.train, data.test)
+    return data
+
+
+def _find(experiment: Mapping[str, Any], files: ExitStack) -> Iterator[tuple[Window, _Found]]:
+    opened = {}
+    for stage in Data._fields:
+        for name, source in experiment[stage]["datasets"].items():
+            path = Path(source["path"]).resolve()
+            if path not in opened:
+                opened[path] = files.enter_context(open_dataset(source["path"]))
+            for number, times in source["buildings"].items():
+                start, end = times["start_time"], times["end_time"]
+                window = Window(stage, name, number, path, start is None or end is None)
+                with about(window):
+                    elec = lookup.find_building(opened[path], number)
+                    meters = find_meters(elec, experiment["appliances"])
+                    checks.check_thresholds(meters.plugs, experiment["test"]["metrics"])
+                    span = lookup.window(start, end, opened[path].metadata["timezone"])
+                yield window, _Found(opened[path], meters, span)
+
+
+def _describe(window: Window, building: Building, dataset: DataSet, period: int) -> str:
+    _, kind = building.mains.columns[0]
+    named = [name for name in building.plugs if not name.isdigit()]  # the rest go by meter number
+    notes = summary.building_notes(dataset, window.number, named)
+    shares = building.plugs.notna().mean()
+    if partly := [f"{name} {share:.0%}" for name, share in shares.items() if share < 0.99]:
+        notes.append(f"Plugs with readings for only a part of mains: {', '.join(partly)}")
+    if building.absent:
+        notes.append(f"Not metered here: {', '.join(building.absent)}")
+    about_mains = summary.describe_mains(building.mains.iloc[:, 0], period, kind)
+    return summary.report(window, about_mains, notes)
+
+
+def _shared_first(kinds: Any, meters: Sequence[lookup.Meter]) -> list[str]:
+    """The types of power that were asked for, led by those that every meter has."""
+    kinds = [kinds] if isinstance(kinds, str) else kinds
+    return sorted(kinds, key=lambda kind: any(kind not in lookup.power_types(m) for m in meters))
+
+
+def _extra_signals(methods: Mapping[Any, Any]) -> list[Hashable]:
+    ours = [model for model in methods.values() if isinstance(model, ArrayDisaggregator)]
+    return [LABELS[name] for model in ours for name in model.params["extra_signals"]]
+
+
+def _usable(window: Window, building: Building, experiment: Mapping[str, Any]) -> Building:
+    if building.plugs.columns.empty:
+        reasons = "; ".join(dict.fromkeys(building.absent.values()))
+        raise ValueError(f"{window} has none of the appliances: {reasons}")
+    if experiment.get("artificial_aggregate"):
+        building = building.summed()
+        if not len(building):
+            raise ValueError(f"{window}: the plugs share no time, so they cannot be added up")
+    return building.labelled() if experiment.get("DROP_ALL_NANS", True) else building
