@@ -58,7 +58,7 @@ def fit(
 
 def predict(models: Sequence[Any], building: Building, appliances: list[str]) -> pd.DataFrame:
     """Each appliance's watts at every row of the building."""
-    watts = {}
+    watts: dict[str, np.ndarray] = {}
     for model in models:
         with _contained(model):
             table = pd.concat(model.disaggregate_chunk([_mains(model, building)]))

@@ -14,14 +14,7 @@ from nilmtk_crf.host.signals import LABELS
 from nilmtk_mc.datasets import lookup, summary
 from nilmtk_mc.errors import about
 from nilmtk_mc.experiment import checks
-from nilmtk_mc.experiment.buildings import (
-    USUAL_POWER,
-    Building,
-    Meters,
-    Window,
-    find_meters,
-    read_building,
-)
+from nilmtk_mc.experiment.buildings import Building, Meters, Window, find_meters, read_building
 
 _hdf5 = threading.Lock()  # PyTables is not safe in two threads at once
 
@@ -38,7 +31,7 @@ class _Found(NamedTuple):
 
 
 def read_data(experiment: Mapping[str, Any], tell: Callable[[str], None] | None = None) -> Data:
-    """Read and check the buildings of an experiment whose layout has been checked.
+    """Read and check the buildings of an experiment that has passed its schema.
 
     `tell` is given a description of each building.
     """
@@ -49,10 +42,9 @@ def read_data(experiment: Mapping[str, Any], tell: Callable[[str], None] | None 
         found = dict(_find(experiment, files))
         mains = [own.meters.mains for own in found.values()]
         plugs = [plug for own in found.values() for plug in own.meters.plugs.values()]
-        asked = USUAL_POWER | {role: kinds for role, kinds in experiment["power"].items() if kinds}
         power = {
-            "mains": _shared_first(asked["mains"], mains),
-            "appliance": _shared_first(asked["appliance"], plugs),
+            "mains": _shared_first(experiment["power"]["mains"], mains),
+            "appliance": _shared_first(experiment["power"]["appliance"], plugs),
         }
         for window, (dataset, meters, span) in found.items():
             with about(window):
@@ -97,9 +89,8 @@ def _describe(window: Window, building: Building, dataset: DataSet, period: int)
     return summary.report(window, about_mains, notes)
 
 
-def _shared_first(kinds: Any, meters: Sequence[lookup.Meter]) -> list[str]:
+def _shared_first(kinds: Sequence[str], meters: Sequence[lookup.Meter]) -> list[str]:
     """The types of power that were asked for, led by those that every meter has."""
-    kinds = [kinds] if isinstance(kinds, str) else kinds
     return sorted(kinds, key=lambda kind: any(kind not in lookup.power_types(m) for m in meters))
 
 
@@ -112,8 +103,8 @@ def _usable(window: Window, building: Building, experiment: Mapping[str, Any]) -
     if building.plugs.columns.empty:
         reasons = "; ".join(dict.fromkeys(building.absent.values()))
         raise ValueError(f"{window} has none of the appliances: {reasons}")
-    if experiment.get("artificial_aggregate"):
+    if experiment["artificial_aggregate"]:
         building = building.summed()
         if not len(building):
             raise ValueError(f"{window}: the plugs share no time, so they cannot be added up")
-    return building.labelled() if experiment.get("DROP_ALL_NANS", True) else building
+    return building.labelled() if experiment["DROP_ALL_NANS"] else building

@@ -12,9 +12,8 @@ import pandas as pd
 from nilmtk_crf.progress import progress_bar
 from nilmtk_mc import plots
 from nilmtk_mc.errors import about
-from nilmtk_mc.experiment import fitting
+from nilmtk_mc.experiment import fitting, schema
 from nilmtk_mc.experiment.buildings import Building, Window
-from nilmtk_mc.experiment.layout import check_layout
 from nilmtk_mc.experiment.reading import Data, read_data
 from nilmtk_mc.results import energy_table
 
@@ -89,5 +88,5 @@ def run_experiment(experiment: Mapping[str, Any]) -> Run:
     have it, and is scored where it is metered. Appliances may also go by names such as
     "sockets 2", or by their name in the raw data.
     """
-    checked = check_layout(experiment)
+    checked = schema.checked(experiment)
     return Run(checked, read_data(checked))

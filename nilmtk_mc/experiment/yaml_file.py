@@ -9,7 +9,7 @@ import yaml
 from nilmtk_crf.host.files import PathLike
 from nilmtk_mc.bounded_yaml import load_yaml
 from nilmtk_mc.errors import about
-from nilmtk_mc.experiment.layout import check_layout, section
+from nilmtk_mc.experiment import schema
 from nilmtk_mc.experiment.methods import build_model
 
 FOLDER_PARAMS = ("save_model_path", "pretrained_model_path", "cache_dir")
@@ -44,16 +44,18 @@ def read_experiment(path: PathLike) -> dict[str, Any]:
     """
     path = Path(path)
     with about(path):
-        experiment = check_layout(parse_yaml(path.read_bytes()))
+        experiment = schema.checked(parse_yaml(path.read_bytes()))
         source = {stage: experiment[stage] for stage in ("train", "test")}
         for stage in source.values():
             for dataset in stage["datasets"].values():
                 dataset["path"] = _beside(path, dataset["path"])
         for label, params in experiment["methods"].items():
             with about(f"method {label}"):
+                if not isinstance(params, dict | None):
+                    raise ValueError(f"it must be a mapping of parameters, not {params!r:.60}")
                 params = {
                     key: _beside(path, value) if _is_folder(key) and value else value
-                    for key, value in section({} if params is None else params, "it").items()
+                    for key, value in (params or {}).items()
                 }
                 if params.get("extra_signals"):
                     params.setdefault("signal_source", source)

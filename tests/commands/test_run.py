@@ -149,6 +149,10 @@ MISTAKES = [
     ("Mean: null", "Mean: null\n  CRF: {sed: 1}", "method CRF: .*'seed'"),
     ("Mean: null", "Mine: {model: no_such.Model}", "no_such"),
     ("Mean: null", "Mean: [", "trial.yaml: line"),
+    ("Mean: null", "Mean: fast", "method Mean: it must be a mapping"),
+    ("Mean: null", "{}", "methods is empty"),
+    ("        2:", "        two:", "buildings.two should be a valid integer"),
+    ("^", "DROP_ALL_NANS: maybe\n", "DROP_ALL_NANS should be a valid boolean.*'maybe'"),
     ("(?s).*", "", "must be a mapping"),
 ]
 
