@@ -1,5 +1,6 @@
 """The buildings that an experiment lists, read in full before any time is spent on training."""
 
+import logging
 import threading
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -15,6 +16,8 @@ from nilmtk_mc.datasets import lookup, summary
 from nilmtk_mc.errors import about
 from nilmtk_mc.experiment import checks
 from nilmtk_mc.experiment.buildings import Building, Meters, Window, find_meters, read_building
+
+log = logging.getLogger(__name__)
 
 _hdf5 = threading.Lock()  # PyTables is not safe in two threads at once
 
@@ -53,7 +56,7 @@ def read_data(experiment: Mapping[str, Any], tell: Callable[[str], None] | None 
                     tell(_describe(window, building, dataset, period))
             getattr(data, window.stage)[window] = building
     checks.check_metered(data.train, experiment["appliances"])
-    data = Data(*({w: _usable(w, b, experiment) for w, b in stage.items()} for stage in data))
+    data = Data(*(_usable(buildings, experiment) for buildings in data))
     checks.check_apart(data.train, data.test)
     return data
 
@@ -99,10 +102,19 @@ def _extra_signals(methods: Mapping[Any, Any]) -> list[Hashable]:
     return [LABELS[name] for model in ours for name in model.params["extra_signals"]]
 
 
-def _usable(window: Window, building: Building, experiment: Mapping[str, Any]) -> Building:
-    if building.plugs.columns.empty:
-        reasons = "; ".join(dict.fromkeys(building.absent.values()))
-        raise ValueError(f"{window} has none of the appliances: {reasons}")
+def _usable(
+    buildings: dict[Window, Building], experiment: Mapping[str, Any]
+) -> dict[Window, Building]:
+    bare = [window for window, building in buildings.items() if building.plugs.columns.empty]
+    for window in bare:
+        if len(bare) == len(buildings):
+            reasons = "; ".join(dict.fromkeys(buildings[window].absent.values()))
+            raise ValueError(f"{window} has none of the appliances: {reasons}")
+        log.warning("%s has none of the appliances, so it is left out", window)
+    return {w: _usable_rows(w, own, experiment) for w, own in buildings.items() if w not in bare}
+
+
+def _usable_rows(window: Window, building: Building, experiment: Mapping[str, Any]) -> Building:
     if experiment["artificial_aggregate"]:
         building = building.summed()
         if not len(building):

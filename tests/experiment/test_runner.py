@@ -100,6 +100,14 @@ def test_an_appliance_that_no_training_building_has_is_refused(experiment, stree
         run_experiment(experiment)
 
 
+def test_a_building_with_none_of_the_appliances_is_left_out(experiment, street, caplog):
+    experiment |= {"appliances": ["kettle"], "methods": {"Mean": Mean({})}}
+    assert len(run_experiment(experiment).train_mains) == 1
+    assert "building 1 has none of the appliances, so it is left out" in caplog.text
+    with pytest.raises(ValueError, match=r"test data .* none of the appliances"):
+        run_experiment(experiment | {"train": stage(street[0], 2), "test": stage(street[0], 1)})
+
+
 def test_two_threads_leave_the_process_as_it_was(experiment):
     def state():
         return sys.stdout, sys.stderr, nilmtk.api.DataSet, list(warnings.filters)
