@@ -38,7 +38,7 @@ class Pool:
         """Make sure that `models` has these nodes."""
         nodes = set(nodes)
         if self._loads is None and any(removed for removed, _ in nodes):
-            self._loads = self._share_loads()
+            self._prepare_loads()
         parents = {parent for node in nodes if (parent := self._parent(node))}
         children = {node for node in nodes if self._parent(node)}
         for batch in ((nodes | parents) - children, children):
@@ -46,7 +46,13 @@ class Pool:
             trained = self._workers.map(_train, map(self._job, missing), "Training sub-models")
             self.models.update(zip(missing, trained, strict=True))
 
-    def _share_loads(self) -> Any:
+    def _prepare_loads(self) -> None:
+        loads = self._filled_watts() if np.isnan(self._watts).any() else self._watts
+        self._loads = self._shared[1] if loads is self._watts else self._workers.share(loads)
+        if self._cache:
+            self._load_keys = [fingerprint(column) for column in loads.T]
+
+    def _filled_watts(self) -> np.ndarray:
         """Each appliance's watts in every row, so that a residual has no holes.
 
         A short dropout is bridged. Elsewhere, as in a home without the plug, the lone model's
@@ -58,9 +64,7 @@ class Pool:
         runner = ChainRunner(self.models, self._mains, self._workers)
         for appliance, estimate in zip(lacking, runner.run([(a,) for a in lacking]), strict=True):
             np.copyto(loads[:, appliance], estimate, where=np.isnan(loads[:, appliance]))
-        if self._cache:
-            self._load_keys = [fingerprint(column) for column in loads.T]
-        return self._workers.share(loads) if np.isnan(self._watts).any() else self._shared[1]
+        return loads
 
     def blends(self, target: int) -> bool:
         return self._recipes[target].blends

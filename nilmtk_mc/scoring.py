@@ -34,7 +34,7 @@ class Scorer:
         self._pool, self._watts, self._on_watts = pool, watts, on_watts
         self._runner = ChainRunner(pool.models, mains, workers)
         self._tallies: dict[Chain, np.ndarray] = {}
-        self._mean_watts: np.ndarray = np.nanmean(watts, axis=0, dtype=np.float64)
+        self._mean_watts = np.asarray(np.nanmean(watts, axis=0, dtype=np.float64))
         self.go_by(metric)
 
     def go_by(self, metric: str) -> None:

@@ -140,10 +140,10 @@ def test_each_appliance_trains_on_the_rows_and_homes_that_have_it(kind):
         ("heater", [frame(first["heater"] * np.nan), frame(second["heater"])]),
     ]
     model.partial_fit(mains(first, second), meters_of_both)
-    output = predict(model)
-    assert_valid(output, home(200))
-    alone = predict(fitted(make(kind), first, names=["cooler"]))
-    assert_same(kind, output[["cooler"]], alone)
+    assert_valid(predict(model), home(200))
+    # On arrays, since the cap on the total lets one appliance's estimate change another's.
+    test, alone = recording(home(200, seed=1)["mains"]), fitted(make(kind), first, names=["cooler"])
+    assert_same(kind, *(pd.DataFrame(own.predict_arrays(test)[:, 0]) for own in (model, alone)))
 
 
 def test_the_plugs_reading_in_a_bridged_row_is_not_a_label(kind):

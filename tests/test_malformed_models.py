@@ -18,6 +18,7 @@ from nilmtk_mc.cache import Entry
 SAVED = Path(__file__).parent / "saved" / "version-1"
 MAINS = pd.read_csv(SAVED / "simulated-mains.csv", index_col=0, parse_dates=True)
 TREES = ("model", 0, "score_trees")
+FRIDGE_ALONE, KETTLE_ALONE = (("model", "models", ((), target)) for target in (0, 1))
 
 
 def changed(folder, kind, place, change):
@@ -51,6 +52,10 @@ def changed(folder, kind, place, change):
         ("paper", ("model", "labels", "table"), lambda table: table + 9),
         ("paper", ("model", "vocabulary", "templates"), lambda templates: templates * 9),
         ("paper", ("model", "vocabulary", "keys", (0, (0,))), lambda _: np.arange(10**5)),
+        ("paper", ("appliances",), lambda names: [*names, "one more"]),
+        ("mc-co", (*FRIDGE_ALONE, "fridge"), lambda states: states[None]),
+        ("mc-fhmm", (*KETTLE_ALONE, "kettle", "moves"), lambda moves: moves * 2),
+        ("mc-hart85", (*FRIDGE_ALONE, "match"), lambda _: 99),
         ("mc-crf", ("model", "models"), lambda models: dict.fromkeys(models, "")),
     ],
 )

@@ -109,7 +109,7 @@ def test_table_4_gives_a_lone_network_the_epochs_of_a_parent_and_a_child(name, n
 def test_chained_networks_start_from_the_lone_one_unless_told_not_to(warm_start):
     params = NETWORKS["dae"][1] | {"learning_rate": 1e-9, "warm_start": warm_start}
     model = fitted(MCNILM({"sub_model": "dae", "sub_model_params": params}))
-    pool = model._pool(recording(home()["mains"]), home()[["cooler", "heater"]].to_numpy())
+    pool = model._pool([0, 1], recording(home()["mains"]), home()[["cooler", "heater"]].to_numpy())
     pool.train([((), 0), ((1,), 0)])
     lone, chained = (sub.model.networks_[0].weights[0] for sub in pool.models.values())
     assert np.allclose(lone, chained, atol=1e-6) == warm_start
@@ -131,7 +131,8 @@ def test_any_back_end_will_do_since_keras_has_its_own_settings_file(monkeypatch)
 def test_many_threads_print_nothing_and_tensorflows_log_still_works():
     code = (
         "import logging; from tests.helpers import fitted, home, make;"
-        "fitted(make('dae', n_jobs=6), home().assign(a=1, b=2, c=3), names=[*'abc', *home()][:6]);"
+        "table = home().assign(a=21, b=22, c=23);"
+        "fitted(make('dae', n_jobs=6), table, names=[*'abc', *home()][:6]);"
         "logging.getLogger('tensorflow').warning('heard')"
     )
     settings = os.environ | {"KERAS_BACKEND": "tensorflow"}

@@ -66,7 +66,10 @@ class PaperCRF:
     def restore(cls, tree: Any, params: Mapping[str, Any]) -> Self:
         if "chains" not in tree:  # format 1 holds the one chain itself
             tree = {"chains": [tree], "groups": [list(range(len(tree["labels"]["states"])))]}
-        return cls([JointChain.restore(chain) for chain in tree["chains"]], tree["groups"])
+        model = cls([JointChain.restore(chain) for chain in tree["chains"]], tree["groups"])
+        if sorted(i for group in model.groups for i in group) != list(range(len(model.states))):
+            raise ValueError("each appliance must be in one chain.")
+        return model
 
     def _by_appliance(self, by_chain: Iterable[Iterable[Any]]) -> list[Any]:
         found: dict[int, Any] = {}

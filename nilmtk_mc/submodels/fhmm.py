@@ -8,6 +8,7 @@ import numpy as np
 from nilmtk.disaggregate.fhmm_exact import create_combined_hmm
 
 from nilmtk_crf.host.params import whole
+from nilmtk_crf.host.saving import check_array
 from nilmtk_crf.recording import Recording
 from nilmtk_mc.submodels.base import SubModel
 from nilmtk_mc.submodels.wrapped import Wrapped, new_model
@@ -46,6 +47,8 @@ class StockFHMM(Wrapped):
         return _chains_of(self.model)
 
     def restore(self, tree: Any) -> None:
+        for name in {self.column, *tree}:
+            _check(tree[name])
         self.model = new_model(self.recipe)
         self.model.individual = {
             name: SimpleNamespace(
@@ -61,6 +64,16 @@ def _chains_of(model: Any) -> Chains:
         name: {"start": hmm.startprob_, "moves": hmm.transmat_, "means": hmm.means_}
         for name, hmm in model.individual.items()
     }
+
+
+def _check(chain: dict[str, np.ndarray]) -> None:
+    n, floats = len(chain["start"]), (np.float64, np.float32)
+    check_array(chain["start"], "FHMM's start", (n,), *floats)
+    check_array(chain["moves"], "FHMM's moves", (n, n), *floats)
+    check_array(np.ravel(chain["means"]), "FHMM's means", (n,), *floats)
+    chances = np.vstack([chain["start"], chain["moves"]])
+    if chances.min() < 0 or not np.allclose(chances.sum(axis=1), 1):
+        raise ValueError("FHMM's start and moves must be probabilities.")
 
 
 def _loosened(chain: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -17,8 +17,9 @@ from nilmtk.feature_detectors.steady_states import find_steady_states
 from nilmtk_crf.host import frames
 from nilmtk_crf.host.dropouts import around_labels
 from nilmtk_crf.host.metrics import OTHER_ON_WATTS
-from nilmtk_crf.host.params import positive, read_params, whole
+from nilmtk_crf.host.params import is_whole, positive, read_params, whole
 from nilmtk_crf.host.quiet import quiet, seeded
+from nilmtk_crf.host.saving import check_array
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.rolling import rolling_min
 from nilmtk_crf.workers import stop_if_abandoned
@@ -105,6 +106,11 @@ class EdgeDetection(SubModel):
 
     def restore(self, tree: Any) -> None:
         self._centroids, self._match = tree["centroids"], tree["match"]
+        check_array(self._centroids, "the step sizes", (None,), np.float64, np.float32)
+        if not (
+            self._match is None or (is_whole(self._match, 0) and self._match < len(self._centroids))
+        ):
+            raise ValueError("the appliance matches none of the step sizes.")
 
 
 def _step_sizes(pairs: pd.DataFrame) -> np.ndarray:
