@@ -17,9 +17,9 @@ import numpy as np
 _OFFSETS = "Nano|Micro|Milli|Second|Minute|Hour|Day"
 # What NILMTK files hold beside numbers, text, lists and dicts, under Python 2's names and 3's.
 PLAIN_NAMES = re.compile(
-    rf"""(__builtin__|builtins)\.(object|set|frozenset|bytes|complex|getattr)
+    rf"""(__builtin__|builtins)\.(object|list|tuple|dict|set|frozenset|bytes|complex|getattr)
     | copy_?reg\._reconstructor | _codecs\.encode | collections\.OrderedDict
-    | datetime\.(date|time|datetime|timedelta|timezone)
+    | datetime\.(date|time|datetime|timedelta|timezone|tzinfo)
     | numpy\.(dtype|ndarray) | numpy\._?core\.multiarray\.(scalar|_reconstruct)
     | pytz\.(_p|_UTC|FixedOffset) | zoneinfo\.ZoneInfo
     | dateutil\.(tz(\.tz|\._tzfile)?|zoneinfo)\.(tzutc|tzoffset|tzfile|_ttinfo|_unpickle)

@@ -135,7 +135,10 @@ def test_what_nilmtk_files_hold_opens(path):
     values += [datetime.date(2015, 3, 31), pd.Timedelta(1), pd.offsets.Minute(), OrderedDict(a=1)]
     python_2 = b"ccopy_reg\n_reconstructor\n(cpandas.tseries.offsets\nSecond\n"
     python_2 += b"c__builtin__\nobject\nNtRp1\n(dS'n'\nS'\\xa3'\nsb."
+    python_2_names = b"ccopy_reg\n_reconstructor\n(cpandas.core.base\nFrozenList\n"
+    python_2_names += b"c__builtin__\nlist\n(lS'type'\natR."
     with tables.open_file(path, "a") as file:
+        file.root._v_attrs.names = np.bytes_(python_2_names)
         file.root._v_attrs.values = values
         file.root._v_attrs.old = np.bytes_(python_2)
         file.root._v_attrs.remark = np.bytes_(b"A sentence.")
