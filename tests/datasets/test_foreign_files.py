@@ -164,3 +164,20 @@ def test_a_table_that_pandas_saved_is_no_nilmtk_file(tmp_path):
     HOUSE.reset_index(drop=True).to_hdf(path := tmp_path / "table.h5", key="house")
     with pytest.raises(ValueError, match="not a NILMTK file"), open_dataset(path):
         pass
+
+
+@pytest.mark.parametrize("row", [100, -1])
+def test_a_mistyped_year_gets_one_line(path, tmp_path, capsys, row):
+    with pd.HDFStore(path) as hdf:
+        readings = hdf[MAINS]
+        times = list(readings.index)
+        times[row] = times[row].replace(year=2042)
+        hdf.put(MAINS, readings.set_axis(times), format="table")
+    assert nilmtk_mc_cli.main(["train", str(path), str(tmp_path / "model")]) == 1
+    [line] = capsys.readouterr().err.splitlines()
+    assert "2042" in line
+    experiment = raw.experiment(path, 1, HOUSE, {"Share": Share({})})
+    experiment["train"]["datasets"]["data"]["buildings"][1]["end_time"] = "2024-01-01 08:00"
+    experiment["test"]["datasets"]["data"]["buildings"][1] = {"start_time": "2024-01-01 08:00"}
+    with pytest.raises(ValueError, match="2042"):
+        run_experiment(experiment)
