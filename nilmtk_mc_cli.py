@@ -130,8 +130,21 @@ def _path(text: str) -> Path:
 def _add_csv_options(parser: Parser) -> None:
     add = parser.add_argument_group("what a CSV file may leave open").add_argument
     add("--timezone", metavar="ZONE", help="of local times, such as Europe/London")
-    add("--unit", metavar="{W,kW}", help="of columns whose header names none (default: W)")
-    add("--mains", metavar="COLUMN", help="the column that holds the whole home's power")
+    add(
+        "--unit",
+        action="append",
+        metavar="[COLUMN=]UNIT",
+        help="W (default), kW, Wh or kWh, for columns whose title names none or for one column; "
+        "kWh-total and kWh-interval say which kind of energy; may be repeated",
+    )
+    columns: dict = {"action": "append", "metavar": "COLUMN"}
+    add("--mains", **columns, help="the whole home's meter; repeat it to add legs or tariffs")
+    add("--returned", **columns, help="what goes back to the grid, to be subtracted from mains")
+    add(
+        "--logged",
+        choices=["on-change", "regularly"],
+        help="whether a reading holds until the next one, or a long step is a gap",
+    )
     add("--date-order", choices=["dmy", "mdy", "ymd"], help="of dates such as 01/02/2024")
     add("--decimal", metavar="MARK", help="the decimal mark, . or ,")
     add("--average-repeats", action="store_true", help="average readings that share a timestamp")
@@ -147,6 +160,8 @@ def _report_only_our_warnings() -> None:
     warnings.simplefilter("ignore")
     handler = logging.StreamHandler()
     handler.addFilter(lambda record: record.name.startswith(("nilmtk_mc", "nilmtk_crf")))
+    # What the CSV reader leaves out is part of the summary that each command prints.
+    handler.addFilter(lambda record: not record.name.startswith("nilmtk_mc.datasets.exports"))
     logging.basicConfig(format="warning: %(message)s", handlers=[handler])
 
 

@@ -3,7 +3,7 @@
 from itertools import count
 from pathlib import Path
 
-from nilmtk_crf.host.files import whole_file
+from nilmtk_crf.host.files import reserving, whole_file
 from nilmtk_mc.commands import run
 from nilmtk_mc.datasets import simulate_house, write_dataset
 from nilmtk_mc.files import check_output
@@ -36,6 +36,7 @@ test:
 """
 
 
+@reserving()
 def main(output: Path | None, overwrite: bool) -> None:
     output = output or _unused_folder()
     for name in (DATA, EXPERIMENT, PLOT, run.METRICS, run.REPORT):

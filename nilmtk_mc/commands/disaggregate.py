@@ -6,13 +6,16 @@ from typing import Any
 import pandas as pd
 
 import nilmtk_mc
-from nilmtk_crf.host.frames import power_label
+from nilmtk_crf.host.files import reserving
+from nilmtk_crf.host.frames import align, bridge, power_label
 from nilmtk_crf.host.saving import MODEL_FILE
 from nilmtk_mc.datasets.homes import Request, read_homes
 from nilmtk_mc.datasets.names import label
+from nilmtk_mc.datasets.summary import in_hours
 from nilmtk_mc.files import check_output, write_csv
 
 
+@reserving()
 def main(
     folder: Path,
     data: Path,
@@ -40,8 +43,12 @@ def main(
 
     energy = model.energy([home.mains])
     names = [*map(label, energy.index), "mains"]
-    kwh = [*energy, mains.astype(float).sum() * model.sample_period_ / 3.6e6]
+    # The model bridges short dropouts, so the total beside its own must too.
+    bridged = bridge(align([mains], 0), 1, model.sample_period_).values
+    kwh = [*energy, bridged.sum(dtype=float) * model.sample_period_ / 3.6e6]
     table = pd.DataFrame({"appliance": names, "kWh": kwh}).round(3)
     write_csv(table, totals)
     print(table.set_index("appliance").rename_axis(None).to_string())
+    if added := len(bridged) - len(mains):
+        print(f"These include {in_hours(added * model.sample_period_)} of short dropouts, bridged.")
     print(f"\nWrote {output} and {totals}")

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from nilmtk_crf.host.base import ArrayDisaggregator
+from nilmtk_crf.host.files import reserving
 from nilmtk_crf.host.saving import MODEL_FILE
 from nilmtk_mc.datasets.homes import Request, read_homes
 from nilmtk_mc.errors import about
@@ -14,6 +15,7 @@ from nilmtk_mc.experiment.yaml_file import parse_yaml
 from nilmtk_mc.files import check_output
 
 
+@reserving()
 def main(
     data: Path,
     folder: Path,

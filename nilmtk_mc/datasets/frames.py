@@ -1,13 +1,13 @@
 """From tables of mains and appliance columns to a NILMTK file."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from nilmtk_crf.host.files import PathLike
+from nilmtk_crf.host.files import PathLike, reserving
 from nilmtk_crf.host.frames import ACTIVE
 from nilmtk_mc.datasets.names import MAINS, MAINS_SIGNALS, MAINS_TYPES, describe_appliances
 from nilmtk_mc.datasets.store import Measurement, Metadata, Store, meter_device, new_store
@@ -15,11 +15,13 @@ from nilmtk_mc.datasets.zones import zone_name
 from nilmtk_mc.files import check_output
 
 
+@reserving()
 def write_dataset(
     buildings: pd.DataFrame | Iterable[pd.DataFrame] | Mapping[int, pd.DataFrame],
     output: PathLike,
     *,
     mains_type: str = "active",
+    notes: Sequence[str] = (),
     overwrite: bool = False,
 ) -> None:
     """Write frames, one for each building, to a NILMTK HDF5 file.
@@ -27,7 +29,8 @@ def write_dataset(
     A frame has a time-zone-aware index, watts in "mains" and in a column for each appliance,
     and perhaps "mains reactive", "mains apparent", "mains current" or "mains voltage".
     Buildings are numbered from 1 unless they come as a mapping. The file takes the time zone
-    of the first. `mains_type` says which kind of power "mains" is.
+    of the first. `mains_type` says which kind of power "mains" is. `notes` are sentences that
+    are kept with each building, and printed by the commands that read it.
     """
     if mains_type not in MAINS_TYPES:
         raise ValueError(f"mains_type must be 'active' or 'apparent', not {mains_type!r}")
@@ -44,7 +47,7 @@ def write_dataset(
     devices: dict[str, Metadata] = {}
     with new_store(output, zone_name(_times(*first))) as store:
         for building, frame in chain([first], numbered):
-            devices |= _write_building(store, building, frame, mains_type)
+            devices |= _write_building(store, building, frame, mains_type, notes)
         store.describe_dataset({"name": Path(output).stem}, devices)
 
 
@@ -58,7 +61,7 @@ def _times(building: int, frame: pd.DataFrame) -> pd.DatetimeIndex:
 
 
 def _write_building(
-    store: Store, building: int, frame: pd.DataFrame, mains_type: str
+    store: Store, building: int, frame: pd.DataFrame, mains_type: str, notes: Sequence[str]
 ) -> dict[str, Metadata]:
     """Returns the meter devices that the building refers to."""
     if not isinstance(building, int | np.integer) or building < 1:
@@ -96,5 +99,5 @@ def _write_building(
         metadata["elec_meters"][meter] = {"device_model": device["model"], **wiring}
         if name != MAINS:
             metadata["appliances"].append({**appliances[name], "meters": [meter]})
-    store.describe_building(metadata)
+    store.describe_building(metadata | ({"notes": list(notes)} if notes else {}))
     return devices

@@ -15,7 +15,7 @@ from nilmtk_crf.host.dataset import open_dataset
 from nilmtk_crf.host.frames import ACTIVE, APPARENT, power_label
 from nilmtk_crf.host.quiet import quiet
 from nilmtk_mc.datasets import lookup, strays, summary
-from nilmtk_mc.datasets.meter_csv import read_meter_csv
+from nilmtk_mc.datasets.exports import read_meter_csv
 from nilmtk_mc.datasets.names import (
     MAINS,
     MAINS_SIGNALS,
@@ -156,7 +156,7 @@ def _load(meter: lookup.Meter, what: str, span: TimeFrame, period: float) -> pd.
             readings = part.store.store.select(part.key, lookup.condition(span))
         useful = readings.columns.get_level_values(0).isin(["power", "current"])
         readings = readings.loc[:, useful].sort_index()
-        if stray := strays.find_stray(readings.index):
+        if what == MAINS and (stray := strays.find_stray(readings.index)):
             problem = strays.far_from_the_rest(stray, readings.index)
             raise ValueError(f"{what}: {problem}; leave it out with --start or --end")
         legs.append(_on_grid(readings, part.device, period))

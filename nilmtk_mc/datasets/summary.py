@@ -125,7 +125,7 @@ def _in_words(legs: Sequence[Tally], period: float, kind: str) -> str:
     whole = (last - first).total_seconds() + period
     covered = min(whole, *(leg.seconds for leg in legs))
     energy = sum(leg.joules for leg in legs) / JOULES_PER_KWH
-    text = f"{first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M}, {kind} mains every {period:g} s"
+    text = f"{first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M}, {kind} mains every {period:.9g} s"
     text += f" on {len(legs)} legs" if len(legs) > 1 else ""
     text += f"\n  Mains: {energy:.2f} {'kWh' if kind == 'active' else 'kVAh'}; "
     text += f"readings cover {np.floor(1000 * covered / whole + 1e-6) / 10:g}% of the span"

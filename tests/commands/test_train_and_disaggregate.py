@@ -64,7 +64,6 @@ def test_a_meter_with_few_readings_does_not_cost_the_others_their_rows(cli, hous
     assert (watts["fridge"] - house["fridge"]).abs().mean() < house["fridge"].mean() / 4
 
 
-@pytest.mark.xfail(reason="the models do not take an empty frame yet")
 def test_buildings_with_different_appliances_are_trained_on_together(cli, house):
     other = simulate_house(4, seed=1)
     write_dataset([house[["mains", "fridge"]], other[["mains", "kettle"]]], "homes.h5")

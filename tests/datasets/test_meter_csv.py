@@ -94,9 +94,13 @@ OPEN_QUESTIONS = [
     (rows("01/02/2024 00:00,100", "01/02/2024 00:01,90"), "day first", {"date_order": "dmy"}),
     (rows("24-01-13 23:59,100", "24-01-14 00:00,90"), "year first", {"date_order": "ymd"}),
     (rows(f"{A},0.1", f"{B},0.09"), "looks like kW", {"unit": "kW"}),
-    (rows(f"{A},0.1,5", f"{B},0.09,5", header="t,mains kW,x"), "'x' has no unit", {"unit": "W"}),
+    (rows(f"{A},0.1,5", f"{B},0.09,5", header="t,mains kW,tv"), "'tv' has no unit", {"unit": "W"}),
     (rows(f"{A};100.000", f"{B};90.000", header="t;mains"), "thousands", {"decimal": "."}),
-    (rows(f"{A},100,1", f"{B},90,1", header="t,L1,L2"), "'L1', 'L2' is mains", {"mains": "l1"}),
+    (
+        rows(f"{A},100,1", f"{B},90,1", header="t,CT1,CT2"),
+        "'CT1', 'CT2' is mains",
+        {"mains": "ct1"},
+    ),
     (rows(f"{A},99", f"{B},90", f"{A},101"), "lines 2 and 4", {"average_repeats": True}),
 ]
 
@@ -123,13 +127,11 @@ def test_an_ambiguous_file_asks_and_takes_the_answer(read, text, message, answer
         (rows(f"{A},100", ",80", f"{B},90"), "line 3: '' is not a date"),
         (rows(f"{A},100", "2024-02-30 00:00,90"), "line 3: '2024-02-30' is not a date"),
         (rows(f"{A},100", "2024-01-01 25:00,90"), "line 3: '25:00' is not a time"),
-        (rows(f"{A}Z,100", f"{B},90"), "line 3: '00:01' has no UTC offset"),
-        (rows(f"{A},0.2", f"{B},0.2", header="time,Consumption (kWh)"), "energy"),
+        (rows(f"{A}Z,100", f"{B},90"), "line 3 has no UTC offset"),
         (rows(f"{A},60", f"{B},70", header="time,Current (A)"), "not mains power .* but current"),
         (rows(f"{A},240", f"{B},241", header="time,Mains (V)"), "not mains power .* but voltage"),
-        (rows(f"{A},90", f"{B},95", header="time,WH/hh (per half hour)"), "but energy"),
         (local(CLEAN[["mains"]].cumsum()), "only counts up"),
-        (rows(f"tv,90,{A}", f"oven,900,{B}", header="entity_id,state,time"), "'oven' and 'tv'"),
+        (rows(f"1,90,{A}", f"2,900,{B}", header="house id,mains,time"), "both '1' and '2'"),
         (rows(f"{A},100,1,1", f"{B},90,1,1", header="t,mains,x,x"), "two columns are called 'x'"),
         (rows(f"{A},100", f"{B},90").encode("utf-16"), "not UTF-8"),
     ],
@@ -176,7 +178,7 @@ def test_a_mains_only_export_becomes_a_building(tmp_path):
 
 def test_units_say_what_a_column_measures(read):
     header = "time,Power (W),Power (VA),current_ma,voltage_v,fridge A"
-    frame = read(rows(f"{A},100,120,500,240,unavailable", f"{B},90,110,400,241,7", header=header))
+    frame = read(rows(f"{A},100,120,500,240,6", f"{B},90,110,400,241,7", header=header))
     expected = {"mains": 90, "mains apparent": 110, "mains current": 0.4, "mains voltage": 241}
     assert frame.iloc[1].to_dict() == pytest.approx(expected | {"fridge A": 7})
 

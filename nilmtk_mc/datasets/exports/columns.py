@@ -1,0 +1,154 @@
+"""From sensors and their roles to a frame of watts, and an account of what each became."""
+
+import re
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from nilmtk_mc.datasets.exports import titles, units
+from nilmtk_mc.datasets.exports import words as known
+from nilmtk_mc.datasets.exports.intervals import on_one_index
+from nilmtk_mc.datasets.exports.options import Options
+from nilmtk_mc.datasets.exports.power import Converted, Timing, to_watts
+from nilmtk_mc.datasets.exports.roles import Roles, listed
+from nilmtk_mc.datasets.exports.sensors import Sensor
+from nilmtk_mc.datasets.exports.titles import Unit
+from nilmtk_mc.datasets.names import MAINS, MAINS_SIGNALS
+
+SYMBOLS = {"active": "W", "apparent": "VA", "reactive": "var", "energy": "Wh"}
+SYMBOLS |= {"current": "A", "voltage": "V"}
+PREFIXES = {1000: "k", 0.001: "m"}
+STATE_THE_UNIT = "to keep it, use --unit 'COLUMN=UNIT'"
+
+
+class Result(NamedTuple):
+    watts: pd.DataFrame
+    became: list[str]  # sentences for the user
+    losses: list[str]
+
+
+def build_frame(roles: Roles, time_title: str, options: Options) -> Result:
+    mains, left_out = roles.drawn + roles.returned, dict(roles.left_out)
+    readings, unit_of, losses = _read_sensors(roles, options, left_out)
+    on_change = True if re.search("(?i)changed|last.?updated", time_title) else None
+    on_change = options.logged == "on-change" if options.logged else on_change
+    last = max(table.index.asi8[-1] for table in readings.values())
+    converted = {}
+    for sensor, table in readings.items():
+        # An appliance may rest for weeks, whereas mains that never changes has lost its meter.
+        holds = sensor not in mains or options.logged == "on-change"
+        timing = Timing(on_change, holds, titles.is_end(time_title), last)
+        converted[sensor] = to_watts(table, unit_of[sensor], timing)
+        losses += [f"{sensor.title.text!r}: {text}" for text in converted[sensor].warnings]
+    if not all(len(converted[sensor].intervals.starts) for sensor in mains):
+        raise ValueError("at least two mains readings are needed")
+
+    # Columns that turn out to be no appliance must not decide whether a grid is needed.
+    frame = _on_one_index(converted, mains)
+    total = _mains(frame, roles, unit_of)
+    for name, sensor in roles.others.items():
+        if sensor in converted and name not in MAINS_SIGNALS and sensor.title.unit.scale is None:
+            watts = converted[sensor].intervals.values
+            if doubt := units.doubt_about_appliance(sensor.title, watts, total):
+                left_out[sensor] = f"has no unit and {doubt}; {STATE_THE_UNIT}"
+                del converted[sensor]
+    if "period" in frame.attrs and len(converted) < len(readings):
+        total = _mains(frame := _on_one_index(converted, mains), roles, unit_of)
+    if total.count() < 2:
+        raise ValueError("at least two mains readings are needed")
+
+    others = {name: sensor for name, sensor in roles.others.items() if sensor in converted}
+    watts = pd.DataFrame({MAINS: total} | {name: frame[one] for name, one in others.items()})
+    watts = watts.astype(np.float32).dropna(how="all")
+    index, zone = pd.DatetimeIndex(watts.index, name="timestamp"), readings[mains[0]].index.tz
+    watts.index = index.tz_localize("UTC").tz_convert(zone) if zone else index
+    watts.attrs["mains_type"] = "apparent" if unit_of[mains[0]].quantity == "apparent" else "active"
+
+    def source(sensors: list[Sensor]) -> str:
+        hows = dict.fromkeys(_how(unit_of[one], converted[one]) for one in sensors)
+        return f"{' + '.join(repr(one.title.text) for one in sensors)} ({'; '.join(hows)})"
+
+    net = f", less {source(roles.returned)}" if roles.returned else ""
+    became = [f"{MAINS} is {source(roles.drawn)}{net}"]
+    became += [f"{name} is {source([sensor])}" for name, sensor in others.items()]
+    if period := frame.attrs.get("period"):
+        became.append(f"The rows are not evenly spaced, so each became means over {period} s")
+    return Result(watts, became, losses + _left_out_in_words(left_out))
+
+
+def _read_sensors(
+    roles: Roles, options: Options, left_out: dict[Sensor, str]
+) -> tuple[dict[Sensor, pd.DataFrame], dict[Sensor, Unit], list[str]]:
+    """The readings and the unit of each sensor that can be used; the others join `left_out`."""
+    mains = roles.drawn + roles.returned
+    unit_of = {one: units.unit_of(one.title, options.unit) for one in mains}
+    readings, losses = {}, []
+    for sensor in mains:
+        table = sensor.readings(unit_of[sensor], options.average_repeats)
+        readings[sensor], codes = units.without_codes(table, unit_of[sensor])
+        if codes:
+            losses.append(f"{sensor.title.text!r}: {codes} readings are a code for 'missing'")
+        if readings[sensor]["value"].count() < 2:
+            raise ValueError(f"at least two mains readings are needed in {sensor.title.text!r}")
+    units.check_mains(readings, options.unit)
+
+    stated = [one.title.unit for one in [*mains, *roles.others.values()]]
+    has_kilowatts = any(unit.scale == 1000 and unit.quantity in units.POWERS for unit in stated)
+    for sensor in mains if has_kilowatts else []:
+        _refuse_without_unit(sensor, unit_of[sensor])
+    for sensor in roles.others.values():
+        unit = units.unit_of(sensor.title, options.unit)
+        if has_kilowatts and sensor.title.is_appliance and unit.quantity != "energy":
+            _refuse_without_unit(sensor, unit)
+        if not np.isfinite(sensor.rows["value"]).any() and not sensor.title.is_appliance:
+            left_out[sensor] = "no readings"
+        elif unit.scale is None and (has_kilowatts or unit.quantity == "energy"):
+            left_out[sensor] = f"has no unit; {STATE_THE_UNIT}"
+        elif (table := sensor.readings(unit, options.average_repeats))["value"].count() < 2:
+            left_out[sensor] = "only one reading"
+        else:
+            readings[sensor], unit_of[sensor] = table, unit
+    return readings, units.settle_totals(unit_of, readings, mains), losses
+
+
+def _refuse_without_unit(sensor: Sensor, unit: Unit) -> None:
+    if unit.scale is None:
+        name = sensor.title.text
+        raise ValueError(f"{name!r} has no unit, and other columns are kW; use --unit kW or W")
+
+
+def _on_one_index(converted: dict[Sensor, Converted], mains: list[Sensor]) -> pd.DataFrame:
+    intervals = [one.intervals for one in converted.values()]
+    frame = on_one_index(intervals[: len(mains)], intervals[len(mains) :])
+    frame.columns = pd.Index(list(converted), dtype=object)
+    return frame
+
+
+def _mains(frame: pd.DataFrame, roles: Roles, unit_of: dict[Sensor, Unit]) -> pd.Series:
+    def total(parts: list[Sensor]) -> pd.Series:
+        # Every leg and counter must have a reading, but only one tariff is in force at a time.
+        said = [{*one.title.words, *one.title.part} for one in parts]
+        are_tariffs = all(words & (known.TARIFFS | known.TARIFF_MARKS) for words in said)
+        needed = 1 if are_tariffs and not unit_of[parts[0]].running else len(parts)
+        return frame[parts].sum(axis=1, min_count=needed)
+
+    drawn = total(roles.drawn)
+    if not roles.returned:
+        return drawn
+    # Some meters write what is returned with a minus sign, and some nothing while they draw.
+    returned = total(roles.returned).abs()
+    return drawn - returned.mask(returned.isna() & (drawn > 0), 0)
+
+
+def _how(unit: Unit, converted: Converted) -> str:
+    symbol = PREFIXES.get(unit.scale or 1, "") + SYMBOLS[unit.quantity]
+    return ", ".join(filter(None, [symbol if unit.scale else f"taken as {symbol}", converted.how]))
+
+
+def _left_out_in_words(left_out: dict[Sensor, str]) -> list[str]:
+    by_reason = defaultdict(list)
+    for sensor, reason in left_out.items():
+        by_reason[reason].append(sensor)
+    return [f"Left out {listed(sensors)}: {reason}" for reason, sensors in by_reason.items()]

@@ -1,0 +1,119 @@
+"""From a sensor's power, energy per interval or running total to watts over intervals."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from nilmtk_mc.datasets.exports import counters
+from nilmtk_mc.datasets.exports.intervals import (
+    LEAST_HOLD,
+    Intervals,
+    Rhythm,
+    find_rhythm,
+    intervals_of,
+)
+from nilmtk_mc.datasets.exports.titles import Unit
+from nilmtk_mc.datasets.store import SECOND
+
+FOR_EVER = 1e10  # seconds
+
+
+class Timing(NamedTuple):
+    on_change: bool | None  # None if the readings are to show it
+    holds_for_ever: bool  # if on change; otherwise a very long silence is a gap
+    marks_end: bool  # whether a timestamp is the end of its interval
+    last: int  # the file's last time, in nanoseconds
+
+
+class Converted(NamedTuple):
+    intervals: Intervals
+    how: str  # for the user
+    warnings: list[str]
+
+
+def to_watts(readings: pd.DataFrame, unit: Unit, timing: Timing) -> Converted:
+    """`readings` are two or more of a Sensor's. Current and voltage pass as power does."""
+    times, values = readings.index.asi8, readings["value"].to_numpy() * (unit.scale or 1)
+    if unit.running:
+        return _from_totals(times, values, timing)
+    is_energy = unit.quantity == "energy"
+    if is_energy or "seconds" in readings or timing.marks_end:
+        starts, seconds, rhythm = _stated_intervals(readings, timing.marks_end)
+        watts = values * 3600 / seconds if is_energy else values
+        how = "energy in each interval" if is_energy else ""
+        return Converted(intervals_of(starts, seconds, watts, rhythm), how, [])
+
+    rhythm = _rhythm(times, values, timing)
+    seconds = rhythm.seconds
+    if rhythm.on_change and (rest := (timing.last - times[-1]) / SECOND) <= rhythm.longest[-1]:
+        seconds[-1] += rest
+    intervals = intervals_of(times, seconds, values, rhythm)
+    is_held = rhythm.on_change and not intervals.is_steady
+    return Converted(intervals, "each reading held until the next" if is_held else "", [])
+
+
+def _rhythm(times: np.ndarray, values: np.ndarray, timing: Timing) -> Rhythm:
+    rhythm = find_rhythm(times, values, timing.on_change)
+    if rhythm.on_change and timing.holds_for_ever:
+        rhythm.longest[:] = FOR_EVER
+    return rhythm
+
+
+def _stated_intervals(
+    readings: pd.DataFrame, marks_end: bool
+) -> tuple[np.ndarray, np.ndarray, Rhythm]:
+    """Starts and lengths of rows that each sum up an interval, and are never held beyond it."""
+    times, values = readings.index.asi8, readings["value"].to_numpy()
+    if marks_end:
+        backwards = find_rhythm(-times[::-1], values[::-1], False)
+        seconds = _lengths(backwards)[::-1]
+        rhythm = backwards._replace(periods=backwards.periods[::-1])
+        return times - np.round(seconds * SECOND).astype(np.int64), seconds, rhythm
+    rhythm = find_rhythm(times, values, False)
+    if "seconds" not in readings:
+        return times, _lengths(rhythm), rhythm
+    seconds = readings["seconds"].to_numpy()
+    # Some utilities end a quarter of an hour at 00:14, or at 00:14:59.
+    if (
+        0
+        < (short := np.median(rhythm.steps[:-1] - seconds[:-1]))
+        <= min(60, np.median(seconds) / 4)
+    ):
+        seconds = seconds + short
+    seconds = np.minimum(seconds, rhythm.steps)
+    return times, seconds, rhythm._replace(periods=seconds, is_regular=True)
+
+
+def _lengths(rhythm: Rhythm) -> np.ndarray:
+    if rhythm.is_regular:
+        return rhythm.seconds
+    return np.where(rhythm.steps <= rhythm.longest, rhythm.steps, np.median(rhythm.steps[:-1]))
+
+
+def _from_totals(times: np.ndarray, totals: np.ndarray, timing: Timing) -> Converted:
+    times, totals = times[~np.isnan(totals)], totals[~np.isnan(totals)]
+    rhythm = _rhythm(times, totals, timing)
+    if rhythm.on_change and timing.last > times[-1]:  # a tariff that is not in force writes nothing
+        times, totals = np.r_[times, timing.last], np.r_[totals, totals[-1]]
+        rhythm = _rhythm(times, totals, timing._replace(on_change=True))
+    keep = counters.without_glitches((times - times[0]) / SECOND, totals)
+    times, totals = times[keep], totals[keep]
+    seconds = np.diff(times) / SECOND
+    energy = counters.counted(totals, seconds)
+
+    # A counter knows what was used in a gap, but over hours a flat line would be invention.
+    longest = np.maximum(rhythm.longest[keep][:-1], LEAST_HOLD + rhythm.periods[keep][:-1])
+    tick = np.nanmin(np.abs(energy[energy != 0]), initial=np.inf)
+    in_gap = (seconds > longest) & (np.abs(energy) > 2 * tick)
+    warnings = []
+    if dropped := (~keep).sum():
+        warnings.append(f"{dropped} of its readings dip or spike, and are passed over")
+    if unknown := np.isnan(energy).sum():
+        warnings.append(f"{unknown} of its steps cannot be energy used, and count as missing")
+    if in_gap.any():
+        lost = energy[in_gap].sum() / 1000
+        warnings.append(f"it counted a further {lost:.2f} kWh during gaps, which is left out")
+    watts = np.where(in_gap, np.nan, energy * 3600 / seconds)
+    rhythm = rhythm._replace(periods=rhythm.periods[keep])
+    return Converted(intervals_of(times[:-1], seconds, watts, rhythm), "a running total", warnings)
