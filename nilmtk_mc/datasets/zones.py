@@ -68,7 +68,10 @@ def localize(clock: pd.DatetimeIndex, zone: str) -> pd.DatetimeIndex:
     for night in nights.unique():
         rows = twice[nights == night]
         rows = rows[::-1] if newest_first else rows
-        summer[rows[_second_pass(clock, rows, zone) :]] = False
+        if len(rows) > 2 and np.array_equal(clock[rows[::2]], clock[rows[1::2]]):
+            summer[rows[1::2]] = False  # the file is sorted by what the clocks showed
+        else:
+            summer[rows[_second_pass(clock, rows, zone) :]] = False
     return first.where(summer, second)
 
 

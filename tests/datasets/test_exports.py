@@ -180,6 +180,15 @@ ONLY_MAINS = {
         "Exported to Grid (Wh)": 1000 * energy(RETURNED),
         "Imported from Grid (Wh)": 1000 * energy(DRAWN),
     },
+    "a clamp that is reversed": {"Mains (kWh)": -energy(MAINS)},
+    "demand beside energy": {"kWh": energy(MAINS, "1h"), "Demand kW": MAINS.resample("1h").max()},
+    "watt-seconds": {"Energy (Ws)": MAINS * 60},
+    "megawatt-hours": {"Energy (MWh)": energy(MAINS) / 1000},
+    "the bounds of a query": {
+        "_start": "2024-07-01 00:00",
+        "_stop": "2024-08-01 00:00",
+        "W": MAINS,
+    },
     "no appliances": {
         "mains": MAINS,
         "outside": 15 + MINUTE / 200,
@@ -225,6 +234,9 @@ WITH_FRIDGE = {
     "a slower plug": {"mains": MAINS, "fridge": FRIDGE.resample("5min").mean()},
     "a plug on change": long({"home": MAINS, "fridge": on_change(FRIDGE)}, "name", "W", "time"),
     "energy in rows": long({"Total": energy(MAINS), "Fridge": energy(FRIDGE)}, "Wat", "kWh", "t"),
+    "only the minutes in which it ran": long(
+        {"Total": energy(MAINS), "Fridge": energy(FRIDGE)[FRIDGE > 0]}, "Name", "kWh", "t"
+    ),
     "other entities": long(
         {
             "switch.kettle": KETTLE.map({0: "off", 2400: "on"}),
@@ -251,6 +263,19 @@ QUESTIONS = [
     (row_for_each_day(), "--unit kWh", {"unit": "kWh"}, 5.94),
     ({"kWh": SLOW_RISE}, "kWh=kWh-total", {"unit": "kWh=kWh-total"}, 1),
     ({"kWh": SLOW_RISE}, "kWh=kWh-interval", {"unit": {"kWh": "kWh-interval"}}, 4.5),
+    ({"reading": total(MAINS, 5000).round()}, "counts up", {"unit": "kWh"}, 6),
+    (
+        {"Delivered kWh": energy(DRAWN), "Received kWh": energy(RETURNED)},
+        "--returned",
+        {"mains": "Delivered", "returned": "Received"},
+        2.94,
+    ),
+    (
+        {"Meter id": np.where(AT_NIGHT, "old", "new"), "kWh": energy(MAINS)},
+        "--mains; repeat",
+        {"mains": ["old", "new"]},
+        5.94,
+    ),
     ({"CT1": MAINS - 100, "CT2": 100.0}, "--mains; repeat", {"mains": ["CT1", "CT2"]}, 5.94),
     (
         {"Köp W": DRAWN, "Sälj W": RETURNED},
@@ -271,6 +296,18 @@ def test_following_the_advice_gives_the_right_energy(read, table, advice, answer
 def test_numbered_channels_are_sensors(read):
     frame = read(long({7: MAINS, 8: FRIDGE}, "channel", "W", "time"), mains="7 W")
     assert kwh(frame) == {"mains": 5.94, "8": 0.9}
+
+
+def test_a_repeated_hour_in_a_file_sorted_by_the_clock(read):
+    times = pd.date_range("2023-10-29", periods=24, freq="15min", tz="Europe/Brussels")
+    watts = pd.Series(np.resize([100.0, 300, 200], 24), times)
+    frame = read({"W": watts.tz_localize(None).sort_index(kind="stable")}, timezone=str(times.tz))
+    assert frame["mains"].to_dict() == watts.to_dict()
+
+
+def test_a_counter_too_coarse_for_its_period_keeps_its_energy(read, caplog):
+    assert kwh(read({"kWh": total(MAINS).round().resample("10s").ffill()})) == {"mains": 6}
+    assert "steps of 1000 Wh" in caplog.text
 
 
 def test_an_outage_is_a_gap_unless_the_log_is_said_to_be_on_change(read):

@@ -11,7 +11,13 @@ from nilmtk_mc.datasets.exports import titles, units
 from nilmtk_mc.datasets.exports import words as known
 from nilmtk_mc.datasets.exports.intervals import on_one_index
 from nilmtk_mc.datasets.exports.options import Options
-from nilmtk_mc.datasets.exports.power import Converted, Timing, to_watts
+from nilmtk_mc.datasets.exports.power import (
+    Converted,
+    Timing,
+    to_watts,
+    with_lengths_of,
+    with_usual_sign,
+)
 from nilmtk_mc.datasets.exports.roles import Roles, listed
 from nilmtk_mc.datasets.exports.sensors import Sensor
 from nilmtk_mc.datasets.exports.titles import Unit
@@ -19,7 +25,8 @@ from nilmtk_mc.datasets.names import MAINS, MAINS_SIGNALS
 
 SYMBOLS = {"active": "W", "apparent": "VA", "reactive": "var", "energy": "Wh"}
 SYMBOLS |= {"current": "A", "voltage": "V"}
-PREFIXES = {1000: "k", 0.001: "m"}
+PREFIXES = {1000: "k", 0.001: "m", 1e6: "M"}
+OTHER_ENERGIES = {1 / 3600: "Ws", 1 / 60: "Wmin"}
 STATE_THE_UNIT = "to keep it, use --unit 'COLUMN=UNIT'"
 
 
@@ -40,7 +47,11 @@ def build_frame(roles: Roles, time_title: str, options: Options) -> Result:
         # An appliance may rest for weeks, whereas mains that never changes has lost its meter.
         holds = sensor not in mains or options.logged == "on-change"
         timing = Timing(on_change, holds, titles.is_end(time_title), last)
+        if not on_change:
+            table = with_lengths_of(readings[mains[0]], table, unit_of[sensor])
         converted[sensor] = to_watts(table, unit_of[sensor], timing)
+        if sensor not in roles.returned and (sensor not in mains or len(mains) == 1):
+            converted[sensor] = with_usual_sign(converted[sensor], unit_of[sensor])
         losses += [f"{sensor.title.text!r}: {text}" for text in converted[sensor].warnings]
     if not all(len(converted[sensor].intervals.starts) for sensor in mains):
         raise ValueError("at least two mains readings are needed")
@@ -132,7 +143,8 @@ def _mains(frame: pd.DataFrame, roles: Roles, unit_of: dict[Sensor, Unit]) -> pd
         said = [{*one.title.words, *one.title.part} for one in parts]
         are_tariffs = all(words & (known.TARIFFS | known.TARIFF_MARKS) for words in said)
         needed = 1 if are_tariffs and not unit_of[parts[0]].running else len(parts)
-        return frame[parts].sum(axis=1, min_count=needed)
+        take_turns = frame[parts].count(axis=1).max() == 1  # as a meter and its replacement do
+        return frame[parts].sum(axis=1, min_count=1 if take_turns else needed)
 
     drawn = total(roles.drawn)
     if not roles.returned:
@@ -144,6 +156,7 @@ def _mains(frame: pd.DataFrame, roles: Roles, unit_of: dict[Sensor, Unit]) -> pd
 
 def _how(unit: Unit, converted: Converted) -> str:
     symbol = PREFIXES.get(unit.scale or 1, "") + SYMBOLS[unit.quantity]
+    symbol = OTHER_ENERGIES.get(unit.scale or 1, symbol)
     return ", ".join(filter(None, [symbol if unit.scale else f"taken as {symbol}", converted.how]))
 
 

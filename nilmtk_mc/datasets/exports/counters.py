@@ -6,6 +6,7 @@ MOST_WATTS = 100_000  # more than any home's supply
 LEAST_CHANGES = 8
 SMALL_DIP = 0.9  # of the total; a counter that is reset falls much further
 LONGEST_DIP = 3600  # seconds
+LARGEST_TICK = 1000  # watt-hours
 ROWS_SEARCHED = 1000
 
 
@@ -24,7 +25,9 @@ def is_running_total(watt_hours: np.ndarray, seconds: float) -> bool | None:
 
 def only_counts_up(values: np.ndarray) -> bool:
     changes = np.diff(values)
-    return (changes > 0).sum() >= 20 + 9 * (changes < 0).sum()
+    rises, falls = (changes > 0).sum(), (changes < 0).sum()
+    creeps = not falls and rises > 2 and np.ptp(values) < values[0] / 10
+    return creeps or rises >= 20 + 9 * falls
 
 
 def is_net(totals: np.ndarray) -> bool:
@@ -64,4 +67,11 @@ def counted(totals: np.ndarray, seconds: np.ndarray) -> np.ndarray:
     if not is_net(totals):
         restarted = np.where(totals[1:] < totals[:-1] / 2, totals[1:], np.nan)
         energy = np.where(energy < 0, restarted, energy)
-    return np.where(np.abs(energy) * 3600 <= MOST_WATTS * seconds, energy, np.nan)
+    most = MOST_WATTS * seconds / 3600 + tick(totals)
+    return np.where(np.abs(energy) <= most, energy, np.nan)
+
+
+def tick(totals: np.ndarray) -> float:
+    """The least step of a counter, in watt-hours."""
+    changes = np.abs(np.diff(totals))
+    return float(changes[changes > 0].min(initial=LARGEST_TICK))

@@ -14,6 +14,7 @@ GAP = 1.75  # periods; a longer step has lost a reading
 LEAST_REGULAR_SHARE = 0.6
 RARE = 0.02
 LEAST_HOLD = 3600  # seconds for which mains may go unchanged, however often it usually changes
+FOR_EVER = 1e10  # seconds
 PERIODS = (1, 2, 5, 10, 15, 30, 60, 300, 900, 1800, 3600, 86400)
 ROWS_ALWAYS_ALLOWED = 2_000_000
 MOST_ROWS_PER_READING = 10
@@ -61,7 +62,9 @@ def find_rhythm(times: np.ndarray, values: np.ndarray, on_change: bool | None) -
     long_step = np.quantile(steps, 0.9, method="lower")
     longest = GAP * periods if is_regular else np.full(len(times), 3 * long_step)
     if on_change:
-        longest = np.where(values == 0, 1e10, np.maximum(longest, max(LEAST_HOLD, 100 * long_step)))
+        longest = np.where(
+            values == 0, FOR_EVER, np.maximum(longest, max(LEAST_HOLD, 100 * long_step))
+        )
     return Rhythm(np.r_[steps, np.inf], periods, longest, bool(is_regular), bool(on_change))
 
 

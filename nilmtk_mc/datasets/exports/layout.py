@@ -51,10 +51,13 @@ def read_layout(path: Path) -> Layout:
         raise ValueError(f"{len(header)} columns are more than the {MAX_COLUMNS} supported")
     if not (stamps := _stamps(rows[start][: len(header)])):
         raise ValueError("the rows have more cells than the header has names")
+    # A database's export may repeat the bounds of its query in every row.
+    columns = list(zip_longest(*filter(_dates, rows[start:]), fillvalue=""))
+    stamps = [at for at in stamps if any(len(set(columns[n])) > 1 for n in at)] or stamps
     ends = [stamp for stamp in stamps if titles.is_end(header[stamp[-1]])]
     time = next((stamp for stamp in stamps if stamp not in ends), stamps[0])
     end = next((stamp for stamp in ends if stamp != time), [])
-    timelike = {*_dates(rows[start]), *(position for stamp in stamps for position in stamp)}
+    timelike = {*_dates(rows[start]), *(at for stamp in _stamps(rows[start]) for at in stamp)}
     return Layout(separator, header, start, rows[start:], time, end, timelike)
 
 

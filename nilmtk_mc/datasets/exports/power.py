@@ -7,7 +7,10 @@ import pandas as pd
 
 from nilmtk_mc.datasets.exports import counters
 from nilmtk_mc.datasets.exports.intervals import (
+    FOR_EVER,
     LEAST_HOLD,
+    LEAST_REGULAR_SHARE,
+    RUN,
     Intervals,
     Rhythm,
     find_rhythm,
@@ -16,7 +19,9 @@ from nilmtk_mc.datasets.exports.intervals import (
 from nilmtk_mc.datasets.exports.titles import Unit
 from nilmtk_mc.datasets.store import SECOND
 
-FOR_EVER = 1e10  # seconds
+DAY = 86400
+NOISE_WATTS = 5
+COARSE_WATTS = 500
 
 
 class Timing(NamedTuple):
@@ -51,6 +56,30 @@ def to_watts(readings: pd.DataFrame, unit: Unit, timing: Timing) -> Converted:
     intervals = intervals_of(times, seconds, values, rhythm)
     is_held = rhythm.on_change and not intervals.is_steady
     return Converted(intervals, "each reading held until the next" if is_held else "", [])
+
+
+def with_lengths_of(mains: pd.DataFrame, readings: pd.DataFrame, unit: Unit) -> pd.DataFrame:
+    """A sensor with energy in only some of mains' intervals takes their length."""
+    if unit.quantity != "energy" or unit.running or "seconds" in readings:
+        return readings
+    if len(readings) == len(mains) or not readings.index.isin(mains.index).all():
+        return readings
+    period = np.median(np.diff(mains.index.asi8))
+    steps = np.diff(readings.index.asi8)
+    if len(steps) >= RUN and (steps == np.median(steps)).mean() >= LEAST_REGULAR_SHARE:
+        return readings
+    return readings.assign(seconds=period / SECOND)
+
+
+def with_usual_sign(converted: Converted, unit: Unit) -> Converted:
+    """A clamp that faces the other way reads use as negative, by night as well as by day."""
+    watts, seconds = converted.intervals.values, converted.intervals.seconds.sum()
+    if unit.quantity not in ("active", "energy") or seconds < DAY:
+        return converted
+    if watts.max() > NOISE_WATTS or watts.mean() > -NOISE_WATTS:
+        return converted
+    how = ", ".join(filter(None, [converted.how, "with its sign reversed"]))
+    return converted._replace(intervals=converted.intervals._replace(values=-watts), how=how)
 
 
 def _rhythm(times: np.ndarray, values: np.ndarray, timing: Timing) -> Rhythm:
@@ -104,7 +133,7 @@ def _from_totals(times: np.ndarray, totals: np.ndarray, timing: Timing) -> Conve
 
     # A counter knows what was used in a gap, but over hours a flat line would be invention.
     longest = np.maximum(rhythm.longest[keep][:-1], LEAST_HOLD + rhythm.periods[keep][:-1])
-    tick = np.nanmin(np.abs(energy[energy != 0]), initial=np.inf)
+    tick = counters.tick(totals)
     in_gap = (seconds > longest) & (np.abs(energy) > 2 * tick)
     warnings = []
     if dropped := (~keep).sum():
@@ -114,6 +143,11 @@ def _from_totals(times: np.ndarray, totals: np.ndarray, timing: Timing) -> Conve
     if in_gap.any():
         lost = energy[in_gap].sum() / 1000
         warnings.append(f"it counted a further {lost:.2f} kWh during gaps, which is left out")
+    step_watts = tick * 3600 / np.median(seconds)
+    if step_watts > COARSE_WATTS and 2 * np.isclose(energy, tick).sum() > (energy != 0).sum():
+        warnings.append(
+            f"it counts in steps of {tick:.4g} Wh, so its watts jump by {step_watts:.0f}"
+        )
     watts = np.where(in_gap, np.nan, energy * 3600 / seconds)
     rhythm = rhythm._replace(periods=rhythm.periods[keep])
     return Converted(intervals_of(times[:-1], seconds, watts, rhythm), "a running total", warnings)

@@ -27,7 +27,7 @@ def assign_roles(sensors: list[Sensor], options: Options) -> Roles:
     if twice := [text for text, count in texts.items() if count > 1]:
         raise ValueError(f"two columns are called {twice[0]!r}")
     filled = [sensor for sensor in sensors if sensor.has_readings]
-    roles = _mains(filled, sensors, options)
+    roles = _find_mains(filled, sensors, options)
     mains = roles.drawn + roles.returned
     subjects = {(), *(sensor.title.subject for sensor in mains)}
     rest = [sensor for sensor in sensors if sensor not in mains]
@@ -38,7 +38,8 @@ def assign_roles(sensors: list[Sensor], options: Options) -> Roles:
         if sensor not in filled:
             roles.left_out[sensor] = "no readings"
         elif title.flow in ("generated", "stored", "returned"):
-            roles.left_out[sensor] = f"energy that is {title.flow}"
+            advice = "; to subtract it, use --returned" if title.flow == "returned" else ""
+            roles.left_out[sensor] = f"energy that is {title.flow}{advice if options.mains else ''}"
         elif title.subject in subjects and signal in MAINS_SIGNALS and not title.part:
             if signal in named.values() or quantity == _quantity(roles.drawn[0]):
                 roles.left_out[sensor] = "another measure of mains"
@@ -79,9 +80,14 @@ def _quantity(sensor: Sensor) -> str:
     return sensor.title.unit.quantity
 
 
-def _preference(sensor: Sensor) -> tuple[int, bool]:
+def _preference(sensor: Sensor) -> tuple[bool, int, bool]:
     order = [*POWER_OR_ENERGY, _quantity(sensor)]
-    return order.index(_quantity(sensor)), sensor.title.unit.scale is None
+    return _is_derived(sensor.title), order.index(_quantity(sensor)), not sensor.title.unit.scale
+
+
+def _is_derived(title: Title) -> bool:
+    """Beside an interval's energy, its mean power says no more, and "demand" may be its peak."""
+    return title.unit.quantity == "active" and bool(title.words & {*known.MEANS, "demand"})
 
 
 def _is_better_measure(kept: Title, title: Title) -> bool:
@@ -90,7 +96,7 @@ def _is_better_measure(kept: Title, title: Title) -> bool:
     return same and kept.unit[:2] != title.unit[:2]
 
 
-def _mains(filled: list[Sensor], sensors: list[Sensor], options: Options) -> Roles:
+def _find_mains(filled: list[Sensor], sensors: list[Sensor], options: Options) -> Roles:
     drawn, returned = (
         [find_sensor(sensors, name) for name in dict.fromkeys(names)]
         for names in (options.mains, options.returned)
@@ -120,6 +126,7 @@ def _mains(filled: list[Sensor], sensors: list[Sensor], options: Options) -> Rol
     whole = _prefer(whole, lambda title: title.unit.quantity != "apparent")
     whole = _prefer(whole, lambda title: bool(title.words & known.MAINS))
     whole = _prefer(whole, lambda title: bool(title.unit.scale or title.words - known.FILLERS))
+    whole = _prefer(whole, lambda title: not _is_derived(title))
     whole = _prefer(whole, lambda title: title.unit.quantity == "active")
     # What the home uses is better to disaggregate than what is left of it after solar.
     is_gross = any(_is_from_grid(sensor.title) for sensor in whole) and len(flowing) < len(metered)
@@ -127,7 +134,7 @@ def _mains(filled: list[Sensor], sensors: list[Sensor], options: Options) -> Rol
         whole = _prefer(whole, lambda t: bool(t.words & known.USE) and not _is_from_grid(t))
         whole = _prefer(whole, lambda title: "net" in title.words)
         is_gross = not _is_from_grid(whole[0].title)
-    drawn = _parts_of_one(whole, whole or metered)
+    drawn = _parts_of_one(whole, whole + [s for s in metered if s not in whole])
 
     first = drawn[0].title
     is_net = "net" in first.words or any(

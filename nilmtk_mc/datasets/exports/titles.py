@@ -9,16 +9,19 @@ from nilmtk_mc.datasets.exports import words as known
 from nilmtk_mc.datasets.names import squash, type_and_instance
 
 POWER_OR_ENERGY = ("active", "energy", "apparent")  # in the order in which they are preferred
-UNIT = re.compile(r"(k|m|)(?:(w|watts?|va|var)(h|hs|hrs?)?|(a|amps?|v|volts?))")
-PREFIXES = {"": 1, "k": 1000, "m": 0.001}  # no home's meter reads megawatts
+UNIT = re.compile(r"(k|m|mega|)(?:(w|watts?|va|var)(h|hs|hrs?|(?<=w)s|min)?|(a|amps?|v|volts?))")
+PREFIXES = {"": 1, "k": 1000, "m": 0.001, "mega": 1e6}  # MW is milliwatts, but MWh is not
+HOURS = {"s": 1 / 3600, "min": 1 / 60}
 QUANTITY_OF_UNIT = {"w": "active", "va": "apparent", "var": "reactive"}
-OTHER_UNIT = re.compile(r"(?i)[%°$£€]|[(\[](?:deg\w*|m3|\w*/m2|[hk]pa|ppm|dbm?|therms?)[)\]]")
+OTHER_UNIT = re.compile(r"(?i)[%°$£€]|[(\[](?:deg\w*|m3|mj|\w*/m2|[hk]pa|ppm|dbm?|therms?)[)\]]")
 OTHER_LETTER = re.compile(r"(?i)[(\[][cfpsl][)\]]")  # beside watts, (C) is a phase
 RESPELLINGS = [
+    (r"MWh", "megawh"),
     (r"(?<=[a-z]{2})(?=k(W|VA))|(?<=[a-z]{2})(?<! k)(?=[A-Z])", " "),  # ImportkWh, FwdWh
     (r"(?i)(?<![a-z])(k|m)(ilo|illi)?[ _]?(?=w(h|hs|atts?)?(?![a-z])|va)", r"\1"),
     (r"(?i)(?<![a-z])(k?w)(atts?)?[ _-]?hours?", r"\1h"),
     (r"(?i)wh/h(?![a-z])", "w"),
+    (r"[(\[]J[)\]]", "(Ws)"),
     (r"(?i)per half.?hour", ""),
     (r"(?i)(?<![a-z])a/c", "ac"),
     (r"(?i)(?<![a-z])(off|mid|feed|to)[ _-](peak|in|grid)", r"\1\2"),
@@ -75,7 +78,7 @@ def read_title(text: str) -> Title:
 
 def read_unit(text: str) -> Unit:
     """Such as "kW", "Wh", or "kWh-total" and "kWh-interval", which settle the kind of energy."""
-    symbol, _, kind = text.strip().lower().partition("-")
+    symbol, _, kind = text.strip().replace("MWh", "megawh").lower().partition("-")
     if found := UNIT.fullmatch(symbol):
         prefix, power, hours, other = found.groups()
         quantity = "current" if other and other[0] == "a" else "voltage"
@@ -84,7 +87,8 @@ def read_unit(text: str) -> Unit:
         if hours:
             quantity = "energy" if quantity == "active" else "other"
         if not kind or (quantity == "energy" and kind in ("total", "interval")):
-            return Unit(quantity, PREFIXES[prefix], kind == "total" if kind else None)
+            scale = PREFIXES[prefix] * HOURS.get(hours, 1)
+            return Unit(quantity, scale, kind == "total" if kind else None)
     raise ValueError(
         f"unit must be such as W, kW, Wh, kWh, kWh-total, kWh-interval, VA, A or V, not {text!r}"
     )

@@ -27,7 +27,7 @@ STORED = _words("battery powerwall")
 
 # Which phase, leg or tariff of it.
 TARIFF_MARKS = _words("t tariff tarief tarif rate")
-PART_MARKS = TARIFF_MARKS | _words("l p ph phase leg line fase")
+PART_MARKS = TARIFF_MARKS | _words("l p ph phase leg line fase main")
 TARIFFS = _words(
     "day night peak offpeak midpeak shoulder low high normal "
     "dag nacht dal piek laag hoog normaal ht nt"
@@ -51,9 +51,10 @@ NOT_POWER = _words(
     "factor pf cos cosphi phi angle thd frequency freq hz fund fundamental "
     "cost costs price charges eur usd gbp percent soc rssi signal linkquality uptime "
     "id serial number status quality flag issues count duration unix epoch timestamp time "
-    "year month weekday hour forecast balance unmetered untracked remainder"
+    "year month weekday hour forecast balance unmetered untracked remainder always"
 )
-VALUES = _words("value state reading read volume quantity mean avg average")
+MEANS = _words("mean avg average")
+VALUES = MEANS | _words("value state reading read volume quantity")
 RUNNING = _words("cumulative counter lifetime today")
 FILLERS = (
     VALUES
@@ -61,7 +62,7 @@ FILLERS = (
     | _words(
         "sensor meter electric electrical electricity elec elektriciteit stroom strom active "
         " act real rms instantaneous now "
-        "interval stand register index daily in from of per hh half hourly"
+        "interval received stand register index daily in from of per hh half hourly"
     )
 )
 END = _words("end ending ended ends until to stop tot eind bis ende fin")
