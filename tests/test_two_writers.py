@@ -7,6 +7,7 @@ from contextvars import Context
 
 import pytest
 
+import nilmtk_mc_cli
 from nilmtk_crf.host.files import reserving, whole_file
 from nilmtk_mc.cache import Entry
 from nilmtk_mc.files import check_output
@@ -103,3 +104,25 @@ def test_a_cache_entry_that_another_run_is_writing_is_left_to_it(tmp_path):
         scratch.write_text("theirs")
         Entry(path).write([1])
     assert path.read_text() == "theirs"
+
+
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [
+        ("train in.csv model", "model/nilmtk-mc-model.zip"),
+        ("disaggregate model in.csv out.csv", "out-kwh.csv"),
+        ("convert csv in.csv out.h5", "out.h5"),
+        ("run in.yaml", "in-results/metrics.csv"),
+        ("demo --output demo", "demo/report.html"),
+    ],
+)
+def test_a_command_stops_at_an_output_that_another_run_holds(
+    tmp_path, monkeypatch, capsys, command, output
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "in.csv").touch()
+    with reserving():
+        check_output(output, overwrite=True)
+        assert Context().run(nilmtk_mc_cli.main, [*command.split(), "--overwrite"]) == 1
+    assert f"{output} is being written by another run" in capsys.readouterr().err
+    assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]
