@@ -14,6 +14,12 @@ TREES = {"objective": "multiclass", "learning_rate": 0.15, "max_bin": 127, "verb
 TREES |= {"lambda_l2": 5, "max_delta_step": 1, "feature_fraction": 0.4}
 
 
+def complete_rows(mains: Recording, watts: np.ndarray) -> tuple[Recording, np.ndarray]:
+    """The rows in which every appliance has a label, for models that can use no others."""
+    complete = np.asarray(np.isfinite(watts).all(axis=1))
+    return mains.select(complete), watts[complete]
+
+
 class AlwaysOff(ArrayDisaggregator):
     def _configure(self) -> None:
         self.MODEL_NAME = "Always off"
@@ -33,8 +39,10 @@ class StateClassifiers(ArrayDisaggregator):
 
     def _fit(self, mains: Recording, watts: np.ndarray) -> None:
         self.models_ = []
-        rows = lightgbm.Dataset(np.array([*Features(mains).common.values()]).T, params=TREES)
-        for column in watts.T:
+        complete = np.isfinite(watts).all(axis=1)
+        table = np.array([column[complete] for column in Features(mains).common.values()]).T
+        rows = lightgbm.Dataset(table, params=TREES)
+        for column in watts[complete].T:
             states = States.measure(column, find_bounds(column))
             params = TREES | {"num_class": max(len(states), 2), "seed": self.params["seed"]}
             booster = lightgbm.train(params, rows.set_label(states.label(column)), ROUNDS)

@@ -65,7 +65,8 @@ def test_a_cluster_gives_the_local_result_and_gets_the_data_once(
     assert len(stream.data) >= model.n_sub_models_ + 14
     # Once to the scheduler, which lives in this process, and from there at most once per worker.
     for part in (homes[:41], homes[41:54]):
-        assert 1 <= sent.count(sum(map(len, part))) <= 3
+        rows = pytest.approx(sum(map(len, part)), rel=0.01)  # and those that bridge dropouts
+        assert 1 <= sent.count(rows) <= 3
 
 
 def test_the_crf_runs_on_a_cluster(client, homes):

@@ -176,6 +176,11 @@ def test_bad_training_data_is_refused_and_the_model_is_kept(arguments, message):
     assert_frame_equal(predict(model, home(50)), before)
 
 
+def test_an_appliance_that_is_left_without_a_label_is_refused():
+    with pytest.raises(ValueError, match=r"\['b'\] have no usable reading"):
+        CRF({}).fit_arrays(["a", "b"], recording([5, 5]), np.float32([[1, np.nan]] * 2))
+
+
 def test_two_rows_that_dropna_leaves_are_not_taken_for_another_period():
     table, model = home(4), fitted(CRF({}), home(100))
     table.iloc[1:3] = np.nan

@@ -11,6 +11,7 @@ import keras
 import numpy as np
 import pandas as pd
 
+from experiments.baselines import complete_rows
 from experiments.mc_paper.protocols import of_task
 from experiments.measuring import measured
 from experiments.tasks import read_tasks
@@ -76,15 +77,15 @@ def main() -> None:
     model = MCNILM({"sub_model": "seq2point", "search": "gba", "refit": False})
     with measured() as row:
         model.fit_arrays(protocol.appliances, *protocol.known)
-    error = np.abs(model.predict_arrays(mains) - watts).mean()
+    error = np.nanmean(np.abs(model.predict_arrays(mains) - watts))
     rows = {"MCNILM, whole search": (model.n_sub_models_, row["wall s"], error)}
 
     train, search = protocol.train_and_search()
-    pool: Any = StockPool(*train)
+    pool: Any = StockPool(*complete_rows(*train))
     chains = gba.choose(Scorer(pool, *search, "mae", [0] * n, Workers(1)), n, n)
     pool.train(nodes_of(chains))
     predicted = np.column_stack(ChainRunner(pool.models, mains, Workers(1)).run(chains))
-    error = np.abs(predicted - watts).mean()
+    error = np.nanmean(np.abs(predicted - watts))
     rows["model.fit, training alone"] = (len(pool.models), pool.seconds, error)
     print(pd.DataFrame(rows, ["sub-models", "seconds", "test MAE"]).T.round(2).to_string())
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from experiments.baselines import complete_rows
 from nilmtk_crf.host.base import COMMON_PARAMS, ArrayDisaggregator
 from nilmtk_crf.host.params import Param
 from nilmtk_crf.paper.labels import STATES_PARAM, JointLabels
@@ -19,6 +20,7 @@ class Majority(ArrayDisaggregator):
         self.MODEL_NAME = "Majority"
 
     def _fit(self, mains: Recording, watts: np.ndarray) -> None:
+        mains, watts = complete_rows(mains, watts)
         labels, _ = JointLabels.learn(watts, self.appliances_, self.params["states"])
         self.levels_ = [
             states.levels[np.bincount(states.label(column)).argmax()]

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from experiments.baselines import complete_rows
 from nilmtk_crf.host.base import ArrayDisaggregator
 from nilmtk_crf.paper.labels import JointLabels
 from nilmtk_crf.paper.templates import UNKNOWN, places_in
@@ -20,6 +21,7 @@ class SparseHMM(ArrayDisaggregator):
         self.MODEL_NAME = "Sparse HMM"
 
     def _fit(self, mains: Recording, watts: np.ndarray) -> None:
+        mains, watts = complete_rows(mains, watts)
         self.labels_, labels = JointLabels.learn(watts, self.appliances_, "makonin")
         self.readings_, readings = np.unique(np.rint(mains.mains), return_inverse=True)
         follows = np.delete(np.arange(len(mains)), mains.starts)

@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from experiments.baselines import complete_rows
 from nilmtk_crf.host.base import COMMON_PARAMS, ArrayDisaggregator
 from nilmtk_crf.host.params import Param, choice, whole
 from nilmtk_crf.paper.quantisers import peak_bounds
@@ -28,6 +29,7 @@ class SVM(ArrayDisaggregator):
         self.MODEL_NAME = f"SVM ({self.params['kernel']})"
 
     def _fit(self, mains: Recording, watts: np.ndarray) -> None:
+        mains, watts = complete_rows(mains, watts)
         rows = np.random.default_rng(self.params["seed"]).permutation(len(mains))
         rows = rows[: self.params["max_rows"]]
         self.states_ = [States.measure(column, peak_bounds(column)) for column in watts.T]

@@ -37,7 +37,7 @@ def by_default(
         model = MCNILM(choice | {"search_split": protocol.split, "cache_dir": cache})
         model.fit_arrays(protocol.appliances, *protocol.known)
         mains, watts = protocol.test
-        return float(np.abs(model.predict_arrays(mains) - watts).mean())
+        return float(np.nanmean(np.abs(model.predict_arrays(mains) - watts)))
 
     alone = test_error(lone_params(sub_model, params), 1)
     return {"alone": alone, "chained": test_error(params, None)}

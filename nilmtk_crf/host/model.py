@@ -59,6 +59,9 @@ class ArrayModel:
     def fit_arrays(self, appliances: list[Hashable], mains: Recording, watts: np.ndarray) -> None:
         """Learn from `watts`, (samples, appliances), which is NaN where there is no label."""
         frames.check_size(*watts.shape)
+        unlabelled = np.isnan(watts).all(axis=0)
+        if lost := [appliances[column] for column in np.flatnonzero(unlabelled)]:
+            raise ValueError(f"{lost} have no usable reading to train on.")
         started = time.perf_counter()
         with self._all_or_nothing():
             self.appliances_, self.sample_period_ = list(appliances), mains.period

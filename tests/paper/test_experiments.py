@@ -36,6 +36,14 @@ def fit_and_predict(model, train, test):
     return model.disaggregate_chunk(mains_frames(test))[0]["load"].to_numpy()
 
 
+@pytest.mark.parametrize("baseline", [Majority, SparseHMM, SVM])
+def test_baselines_do_not_learn_from_rows_without_a_label(baseline):
+    table = switched({"load": 500}, 600, 3)
+    holed = table.assign(load=table["load"].mask(np.arange(600) % 13 == 0))
+    watts = [fit_and_predict(baseline({}), train, table) for train in (holed, table)]
+    np.testing.assert_array_equal(*watts)
+
+
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("houses")
@@ -91,7 +99,7 @@ def test_an_svm_separates_a_lone_load(kernel):
 
 
 def test_majority_is_the_commonest_state():
-    table = table_of({"mains": 0, "load": [0] * 3 + [100] * 3 + [900] * 4})
+    table = table_of({"mains": 1000, "load": [0] * 3 + [100] * 3 + [900] * 4})
     assert set(fit_and_predict(Majority({"states": {"load": [50, 500]}}), table, table)) == {900}
 
 
@@ -105,7 +113,7 @@ def test_accuracies_by_hand():
 
 
 def test_a_fold_is_contiguous_unseen_and_kept(tmp_path, monkeypatch):
-    table = table_of({"mains": 0, "load": np.repeat(10 * np.arange(10), 5)})
+    table = table_of({"mains": 100, "load": np.repeat(10 * np.arange(10), 5)})
     params = {"states": {"load": []}}  # one state, whose level is the median of the training rows
     found = validation.cross_predict("majority", table, ["load"], tmp_path, **params)
     assert found["load"].tolist() == [50] * 25 + [40] * 25
