@@ -9,7 +9,7 @@ from nilmtk_crf.host.dropouts import bridged_watts
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.workers import Workers, derive_seed
 from nilmtk_mc.cache import Cache, fingerprint
-from nilmtk_mc.chains import ChainRunner, Node
+from nilmtk_mc.chains import Node
 from nilmtk_mc.submodels.base import Recipe, SubModel
 
 
@@ -61,8 +61,8 @@ class Pool:
         loads = np.column_stack([bridged_watts(self._mains, own) for own in self._watts.T])
         lacking = np.flatnonzero(np.isnan(loads).any(axis=0)).tolist()
         self.train(((), appliance) for appliance in lacking)
-        runner = ChainRunner(self.models, self._mains, self._workers)
-        for appliance, estimate in zip(lacking, runner.run([(a,) for a in lacking]), strict=True):
+        jobs = [(self.models[(), appliance], self._shared[0]) for appliance in lacking]
+        for appliance, estimate in zip(lacking, self._workers.map(_predict, jobs), strict=True):
             np.copyto(loads[:, appliance], estimate, where=np.isnan(loads[:, appliance]))
         return loads
 
@@ -87,6 +87,10 @@ class Pool:
             load_keys = (self._load_keys[appliance] for appliance in removed)
             data_key = [self._mains_key, *load_keys, self._watts_keys[target]]
         return model, parent, node, *self._shared, self._loads, cache, data_key
+
+
+def _predict(model: SubModel, mains: Recording) -> np.ndarray:
+    return model.predict(mains, False)
 
 
 def _train(
