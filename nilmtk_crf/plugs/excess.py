@@ -4,11 +4,11 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from nilmtk_crf.plugs.home import Home
-from nilmtk_crf.plugs.switches import LEAST_STEP, SHOWN, Switches, mean_of
+from nilmtk_crf.plugs.switches import SHOWN, Switches, mean_of
 
 LARGEST_LOAD = 25_000.0  # watts of one appliance, on top of what mains usually reaches
 MARGIN = 2500.0  # watts of a motor's start, which a plug may catch and mains miss
-LEAST_SWITCHES = 20  # to say that a plug is not on this mains
+LEAST_TIMES = 6  # that a plug must rise above mains before it is said not to be on it
 
 
 def mend_impossible(home: Home, watts: np.ndarray) -> tuple[np.ndarray, str]:
@@ -29,21 +29,20 @@ def mend_spikes(home: Home, watts: np.ndarray) -> tuple[np.ndarray, str]:
 
 def mismatch(home: Home, watts: np.ndarray) -> str:
     """The evidence that a plug does not belong to this mains at all, if there is any."""
-    excess = watts > 1.5 * home.most_drawn + 100
-    if not excess.any():
+    excess = watts > 1.5 * np.maximum(home.most_drawn, 0) + 100
+    if np.count_nonzero(excess[1:] > excess[:-1]) < LEAST_TIMES:
         return ""
-    running = watts >= np.median(watts[excess]) - LEAST_STEP
-    share = np.count_nonzero(excess & running) / np.count_nonzero(running)
-    if share < 0.5:
+    share = watts[excess].sum() / np.nansum(watts)
+    if share < 0.3:
         return ""
     switches = Switches.of(home, watts)
     likeness = switches.likeness_at(0)
     likeness = likeness[np.isfinite(likeness)]
-    if len(likeness) < LEAST_SWITCHES or mean_of(likeness) >= SHOWN * 0.6:
+    if mean_of(likeness) >= SHOWN * 0.6:
         return ""
     return (
-        f"it reads far more than mains in {share:.0%} of its highest readings (a median of "
-        f"{np.median(watts[running]):.0f} W against {np.median(home.mains[running]):.0f} W), "
+        f"{share:.0%} of its energy is in readings far above mains (a median of "
+        f"{np.median(watts[excess]):.0f} W against {np.median(home.mains[excess]):.0f} W), "
         f"and mains shows {np.count_nonzero(likeness >= SHOWN)} of its {len(likeness)} switches"
     )
 
@@ -56,5 +55,5 @@ def _most_drawn_nearby(home: Home) -> np.ndarray:
 def _without(watts: np.ndarray, spikes: np.ndarray) -> tuple[np.ndarray, str]:
     if not spikes.any():
         return watts, ""
-    note = f"{spikes.sum()} readings of up to {watts[spikes].max():.0f} W are far above mains"
+    note = f"left out {spikes.sum()} readings far above mains, of up to {watts[spikes].max():.0f} W"
     return np.where(spikes, np.nan, watts), note

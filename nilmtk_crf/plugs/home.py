@@ -7,15 +7,18 @@ import numpy as np
 
 from nilmtk_crf.recording import Recording
 
-STEP_SECONDS = 30  # steps are taken between means this long, since meters disagree over seconds
+STEP_SECONDS = 60  # steps are taken between means this long, since meters disagree over seconds
 FAR_APART = 10**9  # samples
 
 
 class Home:
-    """Mains readings, each in its slot: the number of samples since the first, gaps included."""
+    """A building's rows, each in its slot: the samples since the first row, gaps included."""
 
-    def __init__(self, mains: np.ndarray, slots: np.ndarray, period: float) -> None:
+    def __init__(
+        self, mains: np.ndarray, plugs: np.ndarray, slots: np.ndarray, period: float
+    ) -> None:
         self.mains, self.slots, self.period = mains, slots, period
+        self.plugs = np.where(np.isfinite(plugs), plugs, np.nan)  # (rows, appliances), as given
         self.width = self.samples(STEP_SECONDS)
         self._window = np.searchsorted(slots, slots - self.width + 1)
         self._window_before = np.searchsorted(slots, slots - 2 * self.width + 1)
@@ -80,8 +83,8 @@ class Home:
         return np.where(self.mains == 0, np.nan, self.mains + generation)
 
 
-def homes_of(mains: Recording) -> Iterator[tuple[int, np.ndarray, Home]]:
-    """Each building's position, its rows in the recording, and its mains."""
+def homes_of(mains: Recording, watts: np.ndarray) -> Iterator[tuple[int, np.ndarray, Home]]:
+    """Each building's position, its rows in the recording, and its readings."""
     first_rows = mains.starts
     for building in np.unique(mains.buildings[mains.lengths > 0]):
         runs = np.flatnonzero((mains.buildings == building) & (mains.lengths > 0))
@@ -92,4 +95,4 @@ def homes_of(mains: Recording) -> Iterator[tuple[int, np.ndarray, Home]]:
         counted = np.arange(lengths.sum())
         rows = counted + np.repeat(first_rows[runs] - (np.cumsum(lengths) - lengths), lengths)
         slots = counted + np.repeat(np.r_[0, np.cumsum(gaps)], lengths)
-        yield int(building), rows, Home(mains.mains[rows], slots, mains.period)
+        yield int(building), rows, Home(mains.mains[rows], watts[rows], slots, mains.period)

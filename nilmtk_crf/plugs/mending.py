@@ -11,11 +11,21 @@ from nilmtk_crf.recording import Recording
 
 log = logging.getLogger(__name__)
 
-STANDBY = 10.0  # watts; an appliance that stays below never runs
+STANDBY = 10.0  # watts by which an idle appliance may vary
+
+# Those that compare readings with mains row by row come after the clock is set right.
+MENDS = (
+    units.mend_unit,
+    marks.mend_marks,
+    excess.mend_impossible,
+    clock.mend_clock,
+    stuck.mend_stuck,
+    excess.mend_spikes,
+)
 
 
 def mend_plugs(mains: Recording, watts: np.ndarray, appliances: Sequence[Hashable]) -> np.ndarray:
-    """Training labels without the plugs' faults. docs/faulty-plugs.md describes each.
+    """Training labels without wrong units, marks for "missing", spikes, lags or stuck readings.
 
     `watts` is (samples, appliances), NaN where there is no label. The result is a new array of
     that shape, with no negative reading, and NaN also where a reading cannot be trusted. One
@@ -23,59 +33,57 @@ def mend_plugs(mains: Recording, watts: np.ndarray, appliances: Sequence[Hashabl
     kW, raises ValueError.
     """
     mended = np.full(watts.shape, np.nan, np.float32)
-    for building, rows, home in homes_of(mains):
-        given = watts[rows]
-        _check_mains(building, home, given)
+    last_mended = {}
+    for building, rows, home in homes_of(mains, watts):
+        _check_mains(building, home)
         # Rows that no plug labels may be bridged dropouts of mains: no reading moves onto them.
-        labelled = np.isfinite(given).any(axis=1)
+        labelled = np.isfinite(home.plugs).any(axis=1)
         for column, name in enumerate(appliances):
             plug = f"{name!r} in building {building + 1} (in the order given)"
-            readings = np.where(np.isfinite(given[:, column]), given[:, column], np.nan)
-            mended[rows, column] = np.where(labelled, _mend(plug, home, readings), np.nan)
+            readings, note = _mend(plug, home, np.ascontiguousarray(home.plugs[:, column]))
+            mended[rows, column] = np.where(labelled, readings, np.nan)
+            if note:
+                log.warning("Mended the plug of %s: %s.", plug, note)
+                last_mended[column] = plug, f"no reading remains after we {note}"
     for column, name in enumerate(appliances):
+        if column in last_mended and np.isnan(mended[:, column]).all():
+            raise _refusal(*last_mended[column])
         _say_if_idle(name, mended[:, column])
     return mended
 
 
-def _mend(plug: str, home: Home, watts: np.ndarray) -> np.ndarray:
-    if np.isnan(watts).all():
-        return watts
+def _mend(plug: str, home: Home, watts: np.ndarray) -> tuple[np.ndarray, str]:
+    """One plug's readings, and what was done to them."""
     notes = []
-    for mend in (
-        units.mend_unit,
-        marks.mend_marks,
-        excess.mend_impossible,
-        clock.mend_clock,
-        stuck.mend_stuck,
-    ):
+    for mend in MENDS:
+        if np.isnan(watts).all():
+            break
         watts, note = mend(home, watts)
         notes += [note] if note else []
-        if np.isnan(watts).all():
-            raise _refusal(plug, f"{'; '.join(notes)}, which leaves no reading")
     if evidence := excess.mismatch(home, watts):
         raise _refusal(plug, evidence)
-    watts, note = excess.mend_spikes(home, watts)
-    notes += [note] if note else []
-    if notes:
-        log.warning("Mended the plug of %s: %s.", plug, "; ".join(notes))
-    return watts
+    return watts, "; ".join(notes)
 
 
 def _refusal(plug: str, evidence: str) -> ValueError:
     return ValueError(
-        f"Cannot train on the plug of {plug}: {evidence}. Check its unit, its clock and that "
-        "this mains feeds it, or leave it out."
+        f"Cannot train on {plug}: {evidence}. Check the plug's unit and clock, and that this "
+        "mains feeds it, or leave it out."
     )
 
 
-def _check_mains(building: int, home: Home, watts: np.ndarray) -> None:
-    if units.looks_like_kilowatts(home.mains, home.period):
+def _check_mains(building: int, home: Home) -> None:
+    if units.looks_like_kilowatts(home.mains, home.period) or units.is_dwarfed(home):
         raise ValueError(units.kilowatts_message(building, home.mains, "training needs watts"))
 
 
 def _say_if_idle(name: Hashable, watts: np.ndarray) -> None:
     readings = watts[np.isfinite(watts)]
-    if len(readings) and readings.max() < STANDBY:
-        log.warning(
-            "%r never runs in training: its highest reading is %.3g W.", name, readings.max()
-        )
+    if not len(readings) or np.ptp(readings) > STANDBY:
+        return
+    low, high = readings.min(), readings.max()
+    if low > STANDBY:
+        log.warning("%r never runs or never stops in training: it reads about %.0f W.", name, low)
+    else:
+        hint = " If that is in kW, multiply it by 1000." if high > low else ""
+        log.warning("%r never runs in training: it reads at most %.3g W.%s", name, high, hint)

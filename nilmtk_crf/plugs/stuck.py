@@ -8,7 +8,8 @@ from nilmtk_crf.recording import lengths_of
 
 SHORTEST_HOLD = 1800  # seconds
 LONG_HOLD = 3 * 3600  # seconds, where mains does not rule the reading out
-TIMES_USUAL = 6  # how much longer than the appliance's long runs or pauses such a hold is
+LONGER_THAN_DAYLIGHT = 20 * 3600
+TIMES_USUAL = 4  # how much longer than the appliance's long runs or pauses such a hold is
 LEAST_CYCLES = 8  # to know how long those are
 
 
@@ -21,31 +22,35 @@ def mend_stuck(home: Home, watts: np.ndarray) -> tuple[np.ndarray, str]:
     mended = watts.copy()
     mended[np.concatenate(stuck)] = np.nan
     level, total = watts[max(stuck, key=len)[0]], home.duration(sum(map(len, stuck)))
-    return mended, f"it is stuck for {total}, longest at {level:.0f} W"
+    return mended, f"left out {total} in which it is stuck, longest at {level:.0f} W"
 
 
 class _Plug:
+    """A plug's habits: its switches, and the samples beyond which a run or pause is unlike it."""
+
     def __init__(self, home: Home, watts: np.ndarray) -> None:
         self.home, self.watts = home, watts
         self.rows = np.flatnonzero(np.isfinite(watts))
         self.readings = watts[self.rows]
-        self.switches = Switches.of(home, watts)
-        self.shown = self.switches[self.switches.likeness_at(0) >= SHOWN]
-        self.idle = float(np.quantile(self.readings, 0.05))
-        self.size = float(np.median(np.abs(self.shown.sizes))) if len(self.shown) else np.inf
-        self.running_from = self.idle + max(self.size / 4, LEAST_STEP)
+        switches = Switches.of(home, watts)
+        self.shown = switches[switches.likeness_at(0) >= SHOWN]
+        size = float(np.median(np.abs(self.shown.sizes))) if len(self.shown) else np.inf
+        self.running_from = np.quantile(self.readings, 0.05) + max(size / 4, LEAST_STEP)
         running = self.readings > self.running_from
         lengths = lengths_of(np.r_[True, running[1:] != running[:-1]])
         first_run = int(not running[0])
-        self.long_run = self._long(lengths[first_run::2])
-        self.long_pause = self._long(lengths[1 - first_run :: 2])
-
-    def _long(self, lengths: np.ndarray) -> float:
-        """The samples beyond which a run or a pause is out of character."""
-        if len(lengths) < LEAST_CYCLES:
-            return np.inf
-        usual = np.quantile(lengths, 0.9, method="lower")
-        return max(TIMES_USUAL * usual, self.home.samples(LONG_HOLD))
+        runs, pauses = lengths[first_run::2], lengths[1 - first_run :: 2]
+        least = home.samples(LONG_HOLD)
+        self.long_run = max(TIMES_USUAL * _usual_limit(runs), least)
+        self.long_pause = np.inf
+        # Only an appliance with a rhythm, such as a fridge, is missed when it stays off.
+        usual = _usual_limit(pauses)
+        is_regular = np.count_nonzero(pauses >= usual / 3) >= 1.5 * LEAST_CYCLES
+        in_rhythm = runs.sum() + pauses[pauses <= usual].sum()
+        if is_regular and in_rhythm >= max(
+            0.6 * (lengths.sum() - lengths.max()), home.samples(LONGER_THAN_DAYLIGHT)
+        ):
+            self.long_pause = max(TIMES_USUAL * usual, least)
 
     def holds(self) -> list[np.ndarray]:
         """The rows of each long stretch of one reading that could be a fault."""
@@ -59,6 +64,9 @@ class _Plug:
     def is_stuck(self, rows: np.ndarray) -> bool:
         level = self.watts[rows[0]]
         if np.mean(self.home.most_drawn[rows] < 0.6 * level - LEAST_STEP) > 0.25:
+            return True
+        outlasts_the_sun = len(rows) >= self.home.samples(LONGER_THAN_DAYLIGHT)
+        if outlasts_the_sun and np.mean(self.home.mains[rows] < 0.6 * level - 100) > 0.75:
             return True
         if np.ptp(self.home.mains[rows]) == 0:  # mains is as still, so they agree
             return False
@@ -78,11 +86,16 @@ class _Plug:
         """Whether steps that are mostly this appliance's go on in mains at their usual rate."""
         home = self.home
         sizes = np.abs(home.steps[self.shown.rows])
-        low, high = np.quantile(sizes, [0.5, 0.9])
+        low, high = np.quantile(sizes, [0.25, 0.9])
         steps = np.abs(home.steps[home.ticks])
         alike = home.ticks[(steps >= low) & (steps <= high)]
         alike = alike[np.isfinite(self.watts[alike])]
         inside = np.count_nonzero((alike >= rows[0]) & (alike <= rows[-1]))
         outside, own = len(alike) - inside, np.count_nonzero((sizes >= low) & (sizes <= high))
-        expected = outside * len(rows) / (len(self.rows) - len(rows))
-        return own >= outside / 2 and inside >= max(0.75 * expected, 2 * LEAST_CYCLES)
+        expected = (outside - own / 3) * len(rows) / (len(self.rows) - len(rows))
+        return bool(own >= outside / 3 and inside >= max(expected, 3 * LEAST_CYCLES))
+
+
+def _usual_limit(lengths: np.ndarray) -> float:
+    """The length of a long run or pause. The very longest do not count: they may be the faults."""
+    return np.sort(lengths)[-2 - len(lengths) // 30] if len(lengths) >= LEAST_CYCLES else np.inf

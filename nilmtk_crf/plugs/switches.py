@@ -8,7 +8,8 @@ from nilmtk_crf.plugs.home import Home
 
 LEAST_STEP = 15.0  # watts; smaller ones drown in the noise of mains
 SHOWN = 0.45  # the likeness of a switch that mains shows; apparent mains may halve a step
-MISSED = 0.25  # the share of a sound plug's switches that other loads are taken to hide
+MISSED = 0.4  # the share of a sound plug's switches that other loads are taken to hide
+CONVINCING = 15.0  # log odds; the best of thousands of wrong guesses may reach 10
 RATIO_SPREAD = 0.35  # of the logarithm of a mains step over the plug's step
 
 

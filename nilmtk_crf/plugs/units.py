@@ -2,14 +2,17 @@
 
 import numpy as np
 
-from nilmtk_crf.plugs.clock import CONVINCING, find_stretches
+from nilmtk_crf.plugs.clock import mend_clock
 from nilmtk_crf.plugs.home import Home
-from nilmtk_crf.plugs.switches import LEAST_STEP, SHOWN, Switches, mean_of
+from nilmtk_crf.plugs.switches import LEAST_STEP, Switches, mean_of
 from nilmtk_crf.recording import Recording
 
 MOST_KILOWATTS = 50.0  # that a home draws; as watts, it is less than one fridge
 MOST_IDLE_KILOWATTS = 3.0
 LEAST_ROWS, LEAST_SECONDS = 24, 3600  # to tell the unit of mains
+LEAST_SUPPORT = 4.5  # standard errors
+LEAST_SUPPORT_FOR_KW = 8.5  # since an idle circuit may echo a thousandth of its neighbour
+LIKENESS_SPREAD = 0.3  # the usual standard deviation of one switch's likeness
 
 UNITS = {
     1000.0: "it reads in kW",
@@ -27,7 +30,7 @@ def check_mains_in_watts(mains: Recording, appliance_watts: float | None = None)
     """
     if appliance_watts is not None and 0 < appliance_watts < LEAST_STEP:
         return
-    building_of_row = np.repeat(mains.buildings, mains.lengths)
+    building_of_row = mains.building_of_rows()
     for building in np.unique(mains.buildings):
         readings = mains.mains[building_of_row == building]
         if looks_like_kilowatts(readings, mains.period):
@@ -49,6 +52,14 @@ def looks_like_kilowatts(mains: np.ndarray, period: float) -> bool:
     return bool(idle < MOST_IDLE_KILOWATTS and loads_switch and has_fractions)
 
 
+def is_dwarfed(home: Home) -> bool:
+    """Whether mains stays as small as kilowatts while the plugs draw hundreds of watts."""
+    peak = np.abs(home.mains).max()
+    if not 0 < peak <= MOST_KILOWATTS:
+        return False
+    return bool(np.mean((home.plugs > max(100, 50 * peak)).any(axis=1)) > 0.01)
+
+
 def kilowatts_message(building: int, mains: np.ndarray, but: str) -> str:
     return (
         f"The mains of building {building + 1} (in the order given) seem to be in kW, but {but}: "
@@ -58,36 +69,54 @@ def kilowatts_message(building: int, mains: np.ndarray, but: str) -> str:
 
 
 def mend_unit(home: Home, watts: np.ndarray) -> tuple[np.ndarray, str]:
-    """The readings in watts, if mains shows the plug's switches in another unit."""
-    for factor in _possible_factors(home, watts):
-        scaled = watts * np.float32(factor)
-        if _is_shown(home, scaled) and (factor == 1000 or not _is_shown(home, watts)):
-            return scaled, f"{UNITS[factor]}, so its readings were multiplied by {factor:g}"
-    return watts, ""
+    """The readings in watts, if mains shows the plug's switches best in another unit."""
+    factors = _possible_factors(home, watts)
+    if not factors:
+        return watts, ""
+    support = {factor: _support(home, watts * np.float32(factor)) for factor in [1.0, *factors]}
+    best = max(support, key=support.__getitem__)
+    least = LEAST_SUPPORT_FOR_KW if best == 1000 else LEAST_SUPPORT
+    if support[best] < max(1.5 * support[1], least):
+        return watts, ""
+    return watts * np.float32(best), f"multiplied its readings by {best:g}, since {UNITS[best]}"
 
 
 def _possible_factors(home: Home, watts: np.ndarray) -> list[float]:
-    readings = watts[np.isfinite(watts)]
-    sizes = np.abs(readings)
-    # A few spikes must not hide the unit, so go by the number of readings of each size.
-    n_running = np.count_nonzero(sizes > MOST_KILOWATTS / 2)
-    n_beyond_mains = np.count_nonzero(watts > 2 * home.most_drawn + 100)
+    readings = watts[np.abs(watts) > 0]
+    large = readings[np.abs(readings) > MOST_KILOWATTS / 2]
     factors = []
-    if n_running < 0.1 * np.count_nonzero((readings > 0) & (readings != np.rint(readings))):
-        factors += [1000.0] if np.all((sizes <= MOST_KILOWATTS / 2) | (sizes > 900)) else []
-    if n_beyond_mains > 0.1 * n_running:
+    # Spikes and marks must not hide that the other readings are all small.
+    is_small = len(large) < len(readings) and np.all((large > 900) | (large < 0))
+    if is_small and not _echoes_another_plug(home, watts):
+        factors += [1000.0]
+    if watts[watts > 2 * home.most_drawn + 100].sum() > 0.1 * large[large > 0].sum():
         factors += [0.1, 0.001]
-    if np.count_nonzero(readings < -MOST_KILOWATTS / 2) > 0.9 * n_running:
+    if np.count_nonzero(large < 0) > 0.9 * len(large):
         factors += [-1.0]
     return factors
 
 
-def _is_shown(home: Home, watts: np.ndarray) -> bool:
-    """Whether mains shows these readings' switches, on time or late."""
+def _echoes_another_plug(home: Home, watts: np.ndarray) -> bool:
+    """Whether small readings follow a plug that is in watts, as crosstalk does."""
+    for other in home.plugs.T:
+        rows = (np.abs(watts) <= MOST_KILOWATTS / 2) & np.isfinite(other)
+        small, large = watts[rows], other[rows].astype(np.float64)
+        both_vary = len(small) and np.ptp(small) > 0 and np.ptp(large) > MOST_KILOWATTS
+        if both_vary and np.corrcoef(small, large)[0, 1] > 0.7:
+            return True
+    return False
+
+
+def _support(home: Home, watts: np.ndarray) -> float:
+    """By how many standard errors mains shows these readings' switches better than by chance."""
     possible = (watts > -LEAST_STEP) & (watts < 2 * np.ptp(home.mains))
-    switches = Switches.of(home, np.where(possible, watts, np.nan))
+    readings, _ = mend_clock(home, np.where(possible, watts, np.nan))
+    switches = Switches.of(home, readings)
     likeness = switches.likeness_at(0)
-    if mean_of(likeness) >= SHOWN and switches.evidence(likeness[:, None]).sum() >= CONVINCING / 2:
-        return True
-    late = [stretch.rows for stretch in find_stretches(switches) if stretch.lag]
-    return sum(rows.stop - rows.start for rows in late) > len(watts) / 4
+    shown = mean_of(likeness)
+    by_chance = mean_of(switches.likeness(np.array([-11, -7, -4, 4, 7, 11]) * home.width))
+    overdrawn = np.nansum(np.maximum(readings - home.most_drawn, 0))
+    if shown < max(1.4 * by_chance, 0.25) or overdrawn > 0.03 * np.nansum(readings):
+        return 0.0
+    spread = min(LIKENESS_SPREAD, 0.1 + 4 * (1 - shown))  # a few exact matches are enough
+    return (shown - by_chance) * np.sqrt(np.isfinite(likeness).sum()) / spread
