@@ -73,7 +73,7 @@ def find_stretches(switches: Switches) -> list[Stretch]:
         if abs(lag) * home.period <= NORMAL_LAG * (1 if whole else 2):
             lag = 0
         elif not _is_proven(likeness[part][:, [0, state]], scores[part][:, [0, state]], whole):
-            if scores[part, 0].sum() <= 0:
+            if abs(lag) > home.width:
                 continue  # not on time either, so its neighbours decide
             lag = 0
         sure = part[likeness[part, state] >= mean_of(likeness[part, state]) - 1e-6]
