@@ -101,22 +101,36 @@ def nearest_steps(steps: np.ndarray, lengths: np.ndarray, least: float, far: int
 
 
 @kernel
-def like_steps(steps: np.ndarray, lengths: np.ndarray, least: float, far: int) -> np.ndarray:
-    """How often the last step over `least`, and the next, recur within `far`: (2, samples).
-
-    A step recurs where another one is within a twentieth of its size.
-    """
-    out, start = np.zeros((2, len(steps)), steps.dtype), 0
+def repeats(steps: np.ndarray, lengths: np.ndarray, least: float, far: int) -> np.ndarray:
+    """At each step over `least`, how many steps within `far` samples are about its size."""
+    counts, start = np.zeros_like(steps), 0
     for length in lengths:
         rows = start + np.flatnonzero(np.abs(steps[start : start + length]) > least)
         sizes = steps[rows]
         firsts, stops = np.searchsorted(rows, rows - far), np.searchsorted(rows, rows + far + 1)
         for i, row in enumerate(rows):
-            count = -1
             for other in sizes[firsts[i] : stops[i]]:
-                count += abs(other - sizes[i]) < 0.05 * abs(sizes[i])
-            later = rows[i + 1] if i + 1 < len(rows) else start + length
-            out[0, row : min(later, row + far)] = count
-            out[1, max(rows[i - 1] if i else start, row - far) : row] = count
+                counts[row] += abs(other - sizes[i]) < 0.06 * abs(sizes[i])
         start += length
-    return out
+    return counts
+
+
+@kernel
+def paired_load(x: np.ndarray, steps: np.ndarray, lengths: np.ndarray, longest: int) -> np.ndarray:
+    """The watts of a load that comes on at each rising step and goes off at a like fall."""
+    load, start = np.zeros_like(x), 0
+    for length in lengths:
+        rise = -1
+        for t in range(start, start + length):
+            if steps[t] > 0:
+                rise = t
+            elif steps[t] < 0 and rise >= 0 and t - rise <= longest:
+                size = min(steps[rise], -steps[t])
+                if size > 0.8 * max(steps[rise], -steps[t]):
+                    load[rise:t] = size
+                    # The first and last samples hold only part of it.
+                    load[rise] = min(max(x[rise] - x[rise - 1], 0), size)
+                    load[t - 1] = min(max(x[t - 1] - x[t], 0), size)
+                    rise = -1
+        start += length
+    return load

@@ -16,6 +16,9 @@ from nilmtk_crf.states import States
 # rare state can stick for days. It is not infinite, since the two meters can disagree.
 OVERDRAW_PENALTY = 4.0
 OVERDRAW_SHARE, OVERDRAW_WATTS = 0.8, 20  # how far they may disagree without it
+# The weights of the scores and of the transitions in probabilities. The trees already see each
+# sample's neighbours, so the chain at full weight would count that evidence twice.
+CALIBRATION = 0.85, 0.25
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class ApplianceCRF:
     typical_watts: tuple[float, float]  # of the load that marks it out: least and most of any home
     features: list[str]  # the names of the trees' inputs
     stiffness: float = 1  # multiplies the transitions when one state is picked for each sample
-    temperature: float = 1  # divides the scores when probabilities are asked for
+    calibration: tuple[float, float] = CALIBRATION
     score_trees: Forest | None = None  # None if only one state was ever seen
     watt_trees: Forest | None = None  # correct the watts within a state
 
@@ -49,8 +52,9 @@ class ApplianceCRF:
         return Evidence(table, scores, features.lengths, features.step_kinds)
 
     def probabilities(self, evidence: "Evidence") -> np.ndarray:
-        tempered = replace(evidence, scores=evidence.scores / np.float32(self.temperature))
-        return tempered.probabilities(self.transitions)
+        of_scores, of_transitions = self.calibration
+        tempered = replace(evidence, scores=np.float32(of_scores) * evidence.scores)
+        return tempered.probabilities(of_transitions * self.transitions)
 
     def best_states(self, evidence: "Evidence") -> np.ndarray:
         stiff = self.stiffness * self.transitions

@@ -10,8 +10,9 @@ import numpy as np
 from nilmtk_crf.boosted.transitions import step_kinds
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.rolling import (
-    like_steps,
     nearest_steps,
+    paired_load,
+    repeats,
     rolling_max,
     rolling_mean,
     rolling_min,
@@ -34,7 +35,7 @@ SHARE_SPANS = (15 * MINUTE, 45 * MINUTE, 90 * MINUTE, 6 * HOUR)
 PHASE_DELAYS = (15 * MINUTE, 30 * MINUTE, 45 * MINUTE, HOUR)
 SLOW_LAGS = (5 * MINUTE, 15 * MINUTE, 30 * MINUTE)
 STEP_NOISE, STEP_SIZES = 15.0, (30.0, 300.0)  # watts
-REPEAT_SPAN = 6 * HOUR
+REPEAT_SPAN, LEAST_REPEATS = 6 * HOUR, 5
 
 POWER = "level mains"
 PULSES = [f"pulse under {span}" for span in PULSE_SPANS]
@@ -108,9 +109,18 @@ class Features:
 
         # Thermostats and solar panels, which a home may have got since training.
         yield "level export", np.minimum(base_load, 0)
-        repeats = like_steps(steps, lengths, STEP_SIZES[-1], self._samples(REPEAT_SPAN))
-        yield "step repeats of last", repeats[0]
-        yield "step repeats of next", repeats[1]
+        counts = repeats(steps, lengths, STEP_SIZES[-1], self._samples(REPEAT_SPAN))
+        of_last, _, of_next, _ = nearest_steps(counts, lengths, 0.0, self._samples(REPEAT_SPAN))
+        yield "cycling repeats of last", of_last
+        yield "cycling repeats of next", of_next
+        cycling = paired_load(
+            x, steps * (counts >= LEAST_REPEATS), lengths, self._samples(2 * HOUR)
+        )
+        yield "cycling watts", cycling
+        rest = x - cycling
+        yield "cycling removed level", rest - base_load
+        for span in PULSE_SPANS[1:]:
+            yield f"cycling removed {span}", self._pulse(rest, span)
 
     def _of_other(self, x: np.ndarray) -> Named:
         lengths, context = self.lengths, self._samples(CONTEXT)

@@ -64,5 +64,5 @@ def current(tree: dict[str, Any], n_extra_signals: int) -> dict[str, Any]:
         "features": [*OF_POWER, *extra, *OF_PROGRAMME],
         "typical_watts": (tree["typical_watts"], tree["typical_watts"]),
         "stiffness": STIFFNESS,
-        "temperature": 1,
+        "calibration": (1, 1),
     }

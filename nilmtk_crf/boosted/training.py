@@ -20,10 +20,15 @@ from nilmtk_crf.states import States
 from nilmtk_crf.workers import stop_if_abandoned
 
 STAGES, ROUNDS = 9, 10
-STAGE_ROWS = 4000, 10_000  # the least and the most; between them, a third of the recording
+LEAST_ROWS, STAGE_ROWS = 4000, 10_000  # of a stage; between them, a third of the recording
+USUAL_SECONDS, MOST_GROWTH = 45 * 86_400, 2.5
 POOL_STAGES = 12  # the pool that stages draw from has rows for this many
 STAGE_FEATURES = 0.5  # of them all; binning a feature costs LightGBM more than using it
 WATT_ROWS, WATT_ROUNDS = 4000, 30
+STIFFNESS, SHORT_RUN = (
+    (0.5, 3.5),
+    1.6,
+)  # least and most; it gains 1 as runs double from these samples
 PRIOR_WEIGHT = 0.5  # of the states' log frequencies, where the trees start from
 
 TREES: dict[str, Any] = {
@@ -64,9 +69,11 @@ def fit_appliance(
     if np.isfinite(model.prior).sum() == 1:
         return model
     rng = np.random.default_rng(seed)
-    stages, stage_rows = model_size(len(mains))
+    stages, stage_rows = model_size(len(mains), mains.period)
     pool, moves = gather(model, mains, watts, POOL_STAGES * stage_rows, rng)
-    model = replace(model, transitions=transition_scores(moves), stiffness=3.5)
+    model = replace(
+        model, transitions=transition_scores(moves), stiffness=stiffness(model.states, watts)
+    )
     return replace(
         model,
         score_trees=_boost_scores(model, pool, stages, stage_rows, rng),
@@ -74,9 +81,20 @@ def fit_appliance(
     )
 
 
-def model_size(n_rows: int) -> tuple[int, int]:
-    """How many stages of trees a recording gets, and the rows that each is grown on."""
-    return STAGES, int(np.clip(n_rows // 3, *STAGE_ROWS))
+def stiffness(states: States, watts: np.ndarray) -> float:
+    """A stiff chain raises fewer false alarms, but drops short runs: so it follows their length."""
+    on = known(watts) > states.bounds[0]
+    run_length = on.sum() / max(np.count_nonzero(on[1:] > on[:-1]), 1)
+    return float(np.clip(np.log2(run_length / SHORT_RUN), *STIFFNESS))
+
+
+def model_size(n_rows: int, period: float) -> tuple[int, int]:
+    """How many stages of trees a recording gets, and the rows that each is grown on.
+
+    Past a month and a half, both grow with the root of its length.
+    """
+    growth = np.clip(np.sqrt(n_rows * period / USUAL_SECONDS), 1, MOST_GROWTH)
+    return round(STAGES * growth), int(np.clip(n_rows // 3, LEAST_ROWS, STAGE_ROWS * growth))
 
 
 def _counted(mains: Recording, watts: np.ndarray, bounds: np.ndarray | None) -> ApplianceCRF:
