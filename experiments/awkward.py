@@ -96,7 +96,10 @@ def errors(task: Task, method: str, seed: int) -> Iterator[dict[str, Any]]:
     yield from scored("10% of training rows missing", fitted(rows_missing(train, rng)), test)
     for title, fault in PLUG_FAULTS.items():
         faulty = train.assign(**{name: fault(train[name], rng) for name in names})
-        yield from scored(title, fitted(faulty), test)
+        try:
+            yield from scored(title, fitted(faulty), test)
+        except ValueError as refusal:
+            print(f"{task.name}, {title}, seed {seed}: {refusal}")
 
 
 def summary(rows: pd.DataFrame) -> pd.DataFrame:

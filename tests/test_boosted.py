@@ -166,7 +166,7 @@ def test_an_appliance_switches_at_steps_of_its_own_size():
 
 def test_watts_states_and_probabilities_agree_with_the_truth():
     model, test = fitted(CRF({"states": {"heater": [1000]}}), home(3000)), home(seed=1)
-    test.loc[test.index[7], "mains"] = np.nan
+    test.loc[test.index[7:27], "mains"] = np.nan  # too long to bridge
     known = test["mains"].notna()
     assert model.states_["heater"].levels.tolist() == [0, 2000]
     assert (predict(model, test) - test[["cooler", "heater"]])[known].abs().mean().max() < 5

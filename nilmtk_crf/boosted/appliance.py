@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from nilmtk_crf.boosted import migration
-from nilmtk_crf.boosted.features import PULSES, Features
+from nilmtk_crf.boosted.features import PULSES, Features, feature_names
 from nilmtk_crf.boosted.forest import Forest
 from nilmtk_crf.boosted.transitions import N_KINDS
+from nilmtk_crf.host.saving import check_array
 from nilmtk_crf.lattice import forward_backward, viterbi
 from nilmtk_crf.states import States
 
@@ -36,8 +37,6 @@ class ApplianceCRF:
     def table(self, features: Features, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The trees' inputs, (features, rows)."""
         known = features.common | features.near(*self.typical_watts)
-        if unknown := set(self.features) - known.keys():
-            raise ValueError(f"The model needs features that there are not: {sorted(unknown)}.")
         return np.array([known[name][rows] for name in self.features])
 
     def base_scores(self, ceiling: np.ndarray) -> np.ndarray:
@@ -86,12 +85,25 @@ class ApplianceCRF:
         for key in ("score_trees", "watt_trees"):
             fields[key] = tree[key] and Forest(**tree[key])
         model = cls(**fields)
-        n = len(model.states)
-        # The lattice's kernels do not check their indices.
-        shapes = [model.states.bounds.shape, model.prior.shape, model.transitions.shape]
-        if shapes != [(n - 1,), (n,), (N_KINDS, n, n)]:
-            raise ValueError("A CRF's bounds, prior and transitions do not fit its states.")
+        model._check(1 + n_extra_signals)
         return model
+
+    def _check(self, n_signals: int) -> None:
+        n = len(self.states)
+        check_array(self.states.bounds, "the states' bounds", (n - 1,), np.float32)
+        check_array(self.states.levels, "the states' levels", (n,), np.float32)
+        check_array(self.states.means, "the states' means", (n,), np.float32)
+        check_array(np.exp(self.prior), "the prior", (n,), np.float32)
+        check_array(self.transitions, "the transitions", (N_KINDS, n, n), np.float64)
+        settings = np.array([*self.typical_watts, self.stiffness, *self.calibration], float)
+        check_array(settings, "the decoding's settings", (5,), np.float64)
+        if unknown := set(self.features) - set(feature_names(n_signals)):
+            raise ValueError(f"there are no features named {sorted(unknown)}.")
+        if self.score_trees:
+            self.score_trees.check_features(len(self.features))
+        if self.watt_trees:
+            no_rows = np.empty((len(self.features), 0))
+            self.watt_trees.check_features(len(self.watt_table(no_rows[0], no_rows)))
 
 
 @dataclass(frozen=True)

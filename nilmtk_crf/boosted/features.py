@@ -154,10 +154,11 @@ class Features:
         return max(2, round(seconds / self._period))
 
 
-def feature_names(mains: Recording) -> list[str]:
-    """The features that a new model of this recording uses."""
-    features = Features(mains.rows(slice(0, 1)))
-    too_far = [f"lag {lag} " for lag in LAGS[1:] if lag * mains.period > CONTEXT]
+def feature_names(n_signals: int, period: float = 1) -> list[str]:
+    """Every feature, but the differences that would look past the context at this period."""
+    one = np.ones(1, int)
+    features = Features(Recording(np.zeros((1, n_signals), np.float32), one, one, one, period))
+    too_far = [f"lag {lag} " for lag in LAGS[1:] if lag * period > CONTEXT]
     names = features.common | features.near(0, 0)
     return [name for name in names if not any(lag in name for lag in too_far)]
 

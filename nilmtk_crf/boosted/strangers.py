@@ -15,11 +15,11 @@ STRANGER_WATTS, STRANGER_SECONDS = (100, 4000), (MINUTE, 2 * HOUR)
 LOOKALIKE_RATIO = 1.22  # a stranger this close to the appliance's watts is left out
 
 SPELL = 1.5 * DAY  # a thermostat or a set of panels stays for this long
-THERMOSTAT_SHARE, SOLAR_SHARE = 0.25, 0.125  # of the spells
+THERMOSTAT_SHARE, SOLAR_SHARE = 0.2, 0.125  # of the spells
 THERMOSTAT_WATTS = (600, 4500)
 THERMOSTAT_ON, THERMOSTAT_OFF = (6 * MINUTE, 50 * MINUTE), (10 * MINUTE, 90 * MINUTE)
 OWN_SIZE_SHARE = 0.4  # of the thermostats: only their rhythm tells them from the appliance
-SHARP_SHARE = 0.4
+SHARP_SHARE = 0.4  # of them: a meter that reports instants, not means, shows sharp edges
 PANEL_WATTS, CLOUD_SECONDS = (1000, 5000), (5 * MINUTE, 2 * HOUR)
 
 
@@ -49,7 +49,6 @@ def thermostats(
         count = int(length / usual.sum()) + 2
         spans = usual * rng.lognormal(0, 0.4 * rng.random() ** 2, (count, 2))
         switches = spans.cumsum().reshape(count, 2)
-        # A meter that reports instants, not means, shows sharp edges.
         starts, ends = (switches.round() if rng.random() < SHARP_SHARE else switches).T
         watts = size * rng.lognormal(0, 0.04 * rng.random() ** 2, count)
         total[spell] = _switched(length, starts, ends, watts)

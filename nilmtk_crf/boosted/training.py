@@ -25,10 +25,8 @@ USUAL_SECONDS, MOST_GROWTH = 45 * 86_400, 2.5
 POOL_STAGES = 12  # the pool that stages draw from has rows for this many
 STAGE_FEATURES = 0.5  # of them all; binning a feature costs LightGBM more than using it
 WATT_ROWS, WATT_ROUNDS = 4000, 30
-STIFFNESS, SHORT_RUN = (
-    (0.5, 3.5),
-    1.6,
-)  # least and most; it gains 1 as runs double from these samples
+STIFFNESS = 0.5, 3.5  # the least and the most
+SHORT_RUN = 1.6  # samples; the stiffness gains 1 each time that runs double from this
 PRIOR_WEIGHT = 0.5  # of the states' log frequencies, where the trees start from
 
 TREES: dict[str, Any] = {
@@ -106,7 +104,8 @@ def _counted(mains: Recording, watts: np.ndarray, bounds: np.ndarray | None) -> 
         prior = (PRIOR_WEIGHT * np.log(counts / counts.sum())).astype(np.float32)
     sizes = [size for own in by_home if (size := _typical(own, states.bounds))] or [0.0]
     transitions = np.zeros((N_KINDS, len(states), len(states)))
-    return ApplianceCRF(states, prior, transitions, (min(sizes), max(sizes)), feature_names(mains))
+    features = feature_names(mains.signals.shape[1], mains.period)
+    return ApplianceCRF(states, prior, transitions, (min(sizes), max(sizes)), features)
 
 
 def _typical(watts: np.ndarray, bounds: np.ndarray) -> float:
