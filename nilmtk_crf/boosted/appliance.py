@@ -81,7 +81,8 @@ class ApplianceCRF:
 
     @classmethod
     def restore(cls, tree: dict[str, Any], n_extra_signals: int) -> "ApplianceCRF":
-        fields = migration.current(tree, n_extra_signals) | {"states": States(**tree["states"])}
+        fields = dict(migration.current(tree, n_extra_signals))
+        fields["states"] = States(**tree["states"])
         for key in ("score_trees", "watt_trees"):
             fields[key] = tree[key] and Forest(**tree[key])
         model = cls(**fields)

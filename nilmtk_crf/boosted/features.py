@@ -60,7 +60,8 @@ class Features:
 
     def near(self, least: float, most: float) -> dict[str, np.ndarray]:
         """When, before and after, a load of about these watts was on: a programme's phases."""
-        load, found = self._pulses[-1], {}
+        load = self._pulses[-1]
+        found: dict[str, np.ndarray] = {}
         inside = ((load > 0.9 * least) & (load < 1.1 * most + 150)).astype(np.float32)
         for span in SHARE_SPANS:
             found.update(self._each_side(f"programme share {span}", rolling_mean, inside, span))
