@@ -3,9 +3,9 @@
 import lightgbm
 import numpy as np
 
+from nilmtk_crf.base import ArrayDisaggregator
 from nilmtk_crf.boosted.clustering import find_bounds
 from nilmtk_crf.boosted.features import Features
-from nilmtk_crf.host.base import ArrayDisaggregator
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.states import States
 

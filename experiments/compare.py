@@ -19,7 +19,7 @@ from experiments import methods
 from experiments.ledger import remembered
 from experiments.measuring import in_new_process, peak_mib
 from experiments.tasks import Task, read_recording, read_tasks
-from nilmtk_crf.host.quiet import quiet
+from nilmtk_crf.support.quiet import quiet
 from nilmtk_mc.datasets import write_dataset
 
 

@@ -13,7 +13,7 @@ from typing import Any
 import nilmtk
 import tables
 
-from nilmtk_crf.host.quiet import quiet
+from nilmtk_crf.support.quiet import quiet
 
 
 def peak_mib() -> float:

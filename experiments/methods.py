@@ -4,7 +4,7 @@ from typing import Any
 
 import yaml
 
-from nilmtk_crf.host.params import did_you_mean
+from nilmtk_crf.support.params import did_you_mean
 from nilmtk_mc.experiment.methods import MODELS, build_model
 
 METHODS = MODELS | {

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from nilmtk_crf.host import metrics
-from nilmtk_crf.host.params import did_you_mean
+from nilmtk_crf.support.params import did_you_mean
 
 MAINS_COLUMNS = {
     "mains": ("power", "active"),

@@ -9,7 +9,7 @@ import pandas as pd
 from experiments import methods
 from experiments.compare import run_command
 from experiments.tasks import Task, mains_frames, training_frames
-from nilmtk_crf.host.quiet import quiet
+from nilmtk_crf.support.quiet import quiet
 
 FOLDS, BLOCKS = 3, 9
 

@@ -6,14 +6,13 @@ from typing import Any, ClassVar, Protocol, Self
 import numpy as np
 import pandas as pd
 
+from nilmtk_crf.base import COMMON_PARAMS, ArrayDisaggregator, Fitted
 from nilmtk_crf.boosted import BoostedCRF
-from nilmtk_crf.host.base import COMMON_PARAMS, ArrayDisaggregator
-from nilmtk_crf.host.model import Fitted
-from nilmtk_crf.host.params import Param, check_appliances, choice, did_you_mean
 from nilmtk_crf.paper import PaperCRF
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.states import MAX_STATES, States, are_bounds
-from nilmtk_crf.workers import Workers
+from nilmtk_crf.support.params import Param, check_appliances, choice, did_you_mean
+from nilmtk_crf.support.workers import Workers
 
 
 class Preset(Protocol):

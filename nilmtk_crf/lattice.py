@@ -12,7 +12,7 @@ The kernels release the GIL, so callers use all cores by running them in threads
 
 import numpy as np
 
-from nilmtk_crf.compiling import kernel, vectorised_kernel
+from nilmtk_crf.support.compiling import kernel, vectorised_kernel
 
 # The recursions hold numbers as far apart as exp(2 * the spread of the transitions).
 WIDEST_FLOAT32_SPREAD = 35

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nilmtk_crf.compiling import kernel
+from nilmtk_crf.support.compiling import kernel
 
 
 @kernel

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nilmtk_crf.host.params import is_number
+from nilmtk_crf.support.params import is_number
 
 MAX_STATES = 32
 

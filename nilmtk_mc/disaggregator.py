@@ -7,22 +7,29 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nilmtk_crf.base import COMMON_PARAMS, ArrayDisaggregator, Fitted
 from nilmtk_crf.host import frames, metrics
-from nilmtk_crf.host.base import COMMON_PARAMS, ArrayDisaggregator
-from nilmtk_crf.host.model import Fitted
-from nilmtk_crf.host.params import Param, check_appliances, choice, flag, folder, is_number, whole
 from nilmtk_crf.recording import Recording
-from nilmtk_crf.workers import Workers
+from nilmtk_crf.support.params import (
+    Param,
+    check_appliances,
+    choice,
+    flag,
+    folder,
+    is_number,
+    whole,
+)
+from nilmtk_crf.support.workers import Workers
 from nilmtk_mc import submodels
-from nilmtk_mc.cache import Cache
-from nilmtk_mc.chains import ChainRunner, Node, node_of, nodes_of
-from nilmtk_mc.pool import Pool
-from nilmtk_mc.scoring import Scorer
+from nilmtk_mc.chaining.cache import Cache
+from nilmtk_mc.chaining.chains import ChainRunner, Node, node_of, nodes_of
+from nilmtk_mc.chaining.pool import Pool
+from nilmtk_mc.chaining.scoring import Scorer
+from nilmtk_mc.chaining.split import is_split, search_rows
 from nilmtk_mc.searches import SEARCHES
 from nilmtk_mc.searches.judge import Chain
-from nilmtk_mc.split import is_split, search_rows
-from nilmtk_mc.submodels.base import SubModel
-from nilmtk_mc.submodels.native import Native
+from nilmtk_mc.submodels.array_adapter import ArrayAdapter
+from nilmtk_mc.submodels.interface import SubModel
 
 log = logging.getLogger(__name__)
 
@@ -102,15 +109,15 @@ class MCNILM(ArrayDisaggregator):
         self._search = SEARCHES[self.params["search"]]
         if self._search.single_chain and self.params["max_length"] is not None:
             raise ValueError("A single chain holds every appliance, so 'max_length' cannot apply.")
-        self._menu = submodels.Menu(self.params)
-        self.MODEL_NAME = f"MCNILM ({self._search.title}, {self._menu.title})"
+        self._selection = submodels.Selection(self.params)
+        self.MODEL_NAME = f"MCNILM ({self._search.title}, {self._selection.title})"
 
     def _check_savable(self) -> None:
-        self._menu.check_savable()
+        self._selection.check_savable()
 
     def _fit(self, mains: Recording, watts: np.ndarray) -> None:
         check_appliances("on_watts", self.params["on_watts"] or (), self.appliances_)
-        self._menu.check_appliances(self.appliances_)
+        self._selection.check_appliances(self.appliances_)
         self._names = sorted(self.appliances_, key=repr)
         max_length = min(self.params["max_length"] or len(self._names), len(self._names))
         self._search.check_size(len(self._names), max_length)
@@ -167,13 +174,13 @@ class MCNILM(ArrayDisaggregator):
     def _pool(self, among: Sequence[int], mains: Recording, watts: np.ndarray) -> Pool:
         cache = Cache(self.params["cache_dir"]) if self.params["cache_dir"] else None
         names = [self._names[appliance] for appliance in among]
-        recipes = [self._menu.recipe(name) for name in names]
+        recipes = [self._selection.recipe(name) for name in names]
         return Pool(recipes, names, mains, watts, self.params["seed"], self._workers, cache)
 
     @property
     def _workers(self) -> Workers:
         workers = super()._workers
-        return Workers(1, workers.verbose) if self._menu.has_foreign else workers
+        return Workers(1, workers.verbose) if self._selection.has_foreign else workers
 
     def _predict(self, mains: Recording, unbiased: bool) -> np.ndarray:
         chains = [self._chain_of(name) for name in self.appliances_]
@@ -181,7 +188,7 @@ class MCNILM(ArrayDisaggregator):
         return np.column_stack(runner.run(chains, unbiased))
 
     def typical_watts(self) -> float | None:
-        ours = [link.model for link in self._models.values() if isinstance(link, Native)]
+        ours = [link.model for link in self._models.values() if isinstance(link, ArrayAdapter)]
         return max((model.typical_watts() or 0 for model in ours), default=None)
 
     def _positions(self, names: list[Hashable]) -> list[int]:
@@ -201,7 +208,7 @@ class MCNILM(ArrayDisaggregator):
         return [
             {
                 "chain": " → ".join(map(str, self._named(chain))),
-                "sub-model": self._menu.recipe(name).name,
+                "sub-model": self._selection.recipe(name).name,
                 "metric": self._metrics[chain[-1]],
                 "alone": self._scores.get(chain[-1:], np.nan),
                 "in chain": self._scores.get(chain, np.nan),
@@ -211,7 +218,7 @@ class MCNILM(ArrayDisaggregator):
         ]
 
     def _saved_params(self) -> dict[str, Any]:
-        return super()._saved_params() | self._menu.saved_params()
+        return super()._saved_params() | self._selection.saved_params()
 
     def _loaded_params(self, saved: dict[str, Any]) -> dict[str, Any]:
         return super()._loaded_params(saved) | submodels.loaded_params(saved, self._given)
@@ -233,6 +240,6 @@ class MCNILM(ArrayDisaggregator):
         self._models = {}
         for (removed, target), stored in tree["models"].items():
             name = self._names[target]
-            model = self._menu.recipe(name).build(name, self.params["seed"])
+            model = self._selection.recipe(name).build(name, self.params["seed"])
             model.restore(stored)
             self._models[removed, target] = model

@@ -1,9 +1,9 @@
 """Opening a saved model without knowing its class."""
 
 from nilmtk_crf import LinearChainCRFDisaggregator
-from nilmtk_crf.host import saving
-from nilmtk_crf.host.base import ArrayDisaggregator
-from nilmtk_crf.host.files import PathLike
+from nilmtk_crf.base import ArrayDisaggregator
+from nilmtk_crf.support import saving
+from nilmtk_crf.support.files import PathLike
 from nilmtk_mc.disaggregator import MCNILM
 from nilmtk_mc.networks.disaggregators import DAE, GRU, Seq2Point, TreeCNN
 

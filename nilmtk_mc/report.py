@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from nilmtk_crf.host.files import PathLike, whole_file
+from nilmtk_crf.support.files import PathLike, whole_file
 from nilmtk_mc import plots
 from nilmtk_mc.experiment.runner import Run, Tested
 from nilmtk_mc.results import comparison, tidy_results

@@ -10,10 +10,10 @@ from experiments import compare, validate
 from experiments.mc_paper import protocols
 from experiments.mc_paper.__main__ import main as mc_paper
 from experiments.tasks import read_tasks
-from nilmtk_crf.workers import Workers
+from nilmtk_crf.support.workers import Workers
 from nilmtk_mc import Seq2Point
+from nilmtk_mc.chaining.scoring import Scorer
 from nilmtk_mc.datasets import simulate_house, write_dataset
-from nilmtk_mc.scoring import Scorer
 from tests.helpers import home, recording
 
 pytestmark = pytest.mark.filterwarnings("ignore")

@@ -10,10 +10,10 @@ import pandas as pd
 import pytest
 
 from nilmtk_crf.boosted.forest import Forest
-from nilmtk_crf.host import saving
 from nilmtk_crf.lattice import forward_backward, viterbi
+from nilmtk_crf.support import saving
 from nilmtk_mc import load_model
-from nilmtk_mc.cache import Entry
+from nilmtk_mc.chaining.cache import Entry
 
 SAVED = Path(__file__).parent / "saved" / "version-1"
 MAINS = pd.read_csv(SAVED / "simulated-mains.csv", index_col=0, parse_dates=True)

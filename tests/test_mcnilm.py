@@ -9,12 +9,12 @@ from pandas.testing import assert_frame_equal
 
 from nilmtk_crf import LinearChainCRFDisaggregator
 from nilmtk_crf.host import metrics
-from nilmtk_crf.workers import Workers
+from nilmtk_crf.support.workers import Workers
 from nilmtk_mc import MCNILM, load_model
-from nilmtk_mc.pool import Pool
-from nilmtk_mc.scoring import Scorer
-from nilmtk_mc.split import search_rows
-from nilmtk_mc.submodels import Menu
+from nilmtk_mc.chaining.pool import Pool
+from nilmtk_mc.chaining.scoring import Scorer
+from nilmtk_mc.chaining.split import search_rows
+from nilmtk_mc.submodels import Selection
 from tests.helpers import (
     ACTIVE,
     LOADS,
@@ -384,7 +384,9 @@ def test_a_gain_in_one_burst_is_noise_and_a_steady_one_is_not():
 
 def test_a_blended_link_survives_an_earlier_one_that_takes_its_watts():
     def link(blend):
-        recipe = Menu({"sub_model": "crf", "sub_model_params": {"blend": blend}}).recipe("heater")
+        recipe = Selection({"sub_model": "crf", "sub_model_params": {"blend": blend}}).recipe(
+            "heater"
+        )
         watts = train[["cooler", "heater"]].to_numpy()
         pool = Pool([recipe] * 2, NAMES[:2], recording(train["mains"]), watts, 0, Workers(1))
         pool.train([((0,), 1)])

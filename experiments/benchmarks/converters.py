@@ -13,7 +13,7 @@ from nilmtk.dataset_converters import convert_redd as nilmtk_redd
 from nilmtk.dataset_converters.dataport import csv_converter as nilmtk_dataport
 
 from experiments.measuring import in_new_process, measured
-from nilmtk_crf.host.quiet import quiet
+from nilmtk_crf.support.quiet import quiet
 from nilmtk_mc import datasets
 from nilmtk_mc.datasets.published.descriptions import Descriptions
 

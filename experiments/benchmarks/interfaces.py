@@ -19,7 +19,7 @@ import nilmtk_mc_cli
 from experiments.ledger import remembered
 from experiments.measuring import seconds
 from experiments.tasks import mains_frames, training_frames
-from nilmtk_crf.host.quiet import quiet
+from nilmtk_crf.support.quiet import quiet
 from nilmtk_mc import load_model
 from nilmtk_mc.datasets import convert_csv, simulate_house
 from nilmtk_mc.experiment.methods import build_model

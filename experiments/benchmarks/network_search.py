@@ -16,11 +16,11 @@ from experiments.mc_paper.protocols import of_task
 from experiments.measuring import measured
 from experiments.tasks import read_tasks
 from nilmtk_crf.recording import Recording
-from nilmtk_crf.workers import Workers
+from nilmtk_crf.support.workers import Workers
 from nilmtk_mc import MCNILM, Seq2Point
-from nilmtk_mc.chains import ChainRunner, nodes_of
+from nilmtk_mc.chaining.chains import ChainRunner, nodes_of
+from nilmtk_mc.chaining.scoring import Scorer
 from nilmtk_mc.networks.training import Examples, Scaling, validation_rows
-from nilmtk_mc.scoring import Scorer
 from nilmtk_mc.searches import gba
 
 NETWORK = Seq2Point({"precision": "float32"})

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from experiments.baselines import complete_rows
-from nilmtk_crf.host.base import COMMON_PARAMS, ArrayDisaggregator
-from nilmtk_crf.host.params import Param
+from nilmtk_crf.base import COMMON_PARAMS, ArrayDisaggregator
 from nilmtk_crf.paper.labels import STATES_PARAM, JointLabels
 from nilmtk_crf.recording import Recording
+from nilmtk_crf.support.params import Param
 
 
 class Majority(ArrayDisaggregator):

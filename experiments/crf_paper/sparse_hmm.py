@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from experiments.baselines import complete_rows
-from nilmtk_crf.host.base import ArrayDisaggregator
+from nilmtk_crf.base import ArrayDisaggregator
 from nilmtk_crf.paper.labels import JointLabels
 from nilmtk_crf.paper.templates import UNKNOWN, places_in
 from nilmtk_crf.recording import Recording

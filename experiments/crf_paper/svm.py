@@ -11,11 +11,11 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from experiments.baselines import complete_rows
-from nilmtk_crf.host.base import COMMON_PARAMS, ArrayDisaggregator
-from nilmtk_crf.host.params import Param, choice, whole
+from nilmtk_crf.base import COMMON_PARAMS, ArrayDisaggregator
 from nilmtk_crf.paper.quantisers import peak_bounds
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.states import States
+from nilmtk_crf.support.params import Param, choice, whole
 
 
 class SVM(ArrayDisaggregator):

@@ -13,10 +13,10 @@ from experiments.crf_paper.sparse_hmm import SparseHMM
 from experiments.crf_paper.svm import SVM
 from experiments.tasks import mains_frames, training_frames
 from nilmtk_crf import LinearChainCRFDisaggregator, total_accuracy
-from nilmtk_crf.host import saving
-from nilmtk_crf.host.base import ArrayDisaggregator
+from nilmtk_crf.base import ArrayDisaggregator
 from nilmtk_crf.host.metrics import right_states
-from nilmtk_crf.progress import progress_bar
+from nilmtk_crf.support import saving
+from nilmtk_crf.support.progress import progress_bar
 
 N_FOLDS = 10
 

@@ -12,7 +12,7 @@ from experiments.ledger import remembered
 from experiments.mc_paper.protocols import Protocol
 from experiments.mc_paper.searches import NETWORKS, Study
 from nilmtk_mc import MCNILM
-from nilmtk_mc.cache import fingerprint, name_for
+from nilmtk_mc.chaining.cache import fingerprint, name_for
 from nilmtk_mc.networks.training import WARM_SHARE
 
 SUB_MODELS = ["hart85", "co", "fhmm", "dae", "gru"]

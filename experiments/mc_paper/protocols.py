@@ -10,11 +10,11 @@ import pandas as pd
 from experiments.tasks import Task, mains_frames
 from nilmtk_crf.host import frames
 from nilmtk_crf.host.dataset import open_dataset
-from nilmtk_crf.host.quiet import quiet
 from nilmtk_crf.host.training_set import TrainingSet
 from nilmtk_crf.recording import Recording
+from nilmtk_crf.support.quiet import quiet
+from nilmtk_mc.chaining.split import search_rows
 from nilmtk_mc.datasets import lookup
-from nilmtk_mc.split import search_rows
 
 UKDALE_APPLIANCES = ["kettle", "microwave", "dish washer", "fridge freezer", "washer dryer"]
 UKDALE_DATES = ["2013-04-01", "2013-10-01", "2014-04-01", "2014-10-01"]

@@ -9,15 +9,15 @@ from matplotlib.figure import Figure
 
 from experiments.mc_paper.protocols import Protocol
 from nilmtk_crf.host import metrics
-from nilmtk_crf.workers import Workers
-from nilmtk_mc.cache import Cache
-from nilmtk_mc.chains import nodes_of
+from nilmtk_crf.support.workers import Workers
+from nilmtk_mc.chaining.cache import Cache
+from nilmtk_mc.chaining.chains import nodes_of
+from nilmtk_mc.chaining.pool import Pool
+from nilmtk_mc.chaining.scoring import Scorer
 from nilmtk_mc.networks.disaggregators import Network
-from nilmtk_mc.pool import Pool
-from nilmtk_mc.scoring import Scorer
 from nilmtk_mc.searches import SEARCHES, exhaustive
 from nilmtk_mc.searches.judge import Chain
-from nilmtk_mc.submodels.menu import BUILT_IN, Menu
+from nilmtk_mc.submodels.selection import BUILT_IN, Selection
 
 NETWORKS = {name: cls for name, (_, cls) in BUILT_IN.items() if issubclass(cls, Network)}
 
@@ -29,7 +29,7 @@ class Study:
         self, protocol: Protocol, sub_model: str, params: dict[str, Any], cache: Path | None
     ) -> None:
         own = params | {"warm_start": False} if sub_model in NETWORKS else {}
-        menu = Menu({"sub_model": sub_model, "sub_model_params": own})
+        menu = Selection({"sub_model": sub_model, "sub_model_params": own})
         names, workers = protocol.appliances, Workers(verbose=True)
         train, search = protocol.train_and_search()
         recipes = [menu.recipe(name) for name in names]

@@ -9,9 +9,9 @@ from nilmtk_crf.boosted import migration
 from nilmtk_crf.boosted.features import PULSES, Features, feature_names
 from nilmtk_crf.boosted.forest import Forest
 from nilmtk_crf.boosted.transitions import N_KINDS
-from nilmtk_crf.host.saving import check_array
 from nilmtk_crf.lattice import forward_backward, viterbi
 from nilmtk_crf.states import States
+from nilmtk_crf.support.saving import check_array
 
 # A state that draws more than the whole house is all but impossible. Without this penalty a
 # rare state can stick for days. It is not infinite, since the two meters can disagree.

@@ -13,7 +13,7 @@ from nilmtk_crf.boosted.sampling import sample_blocks
 from nilmtk_crf.boosted.synthetic import houses_wanted, synthetic_houses
 from nilmtk_crf.lattice import count_moves
 from nilmtk_crf.recording import Recording, kept_lengths
-from nilmtk_crf.workers import stop_if_abandoned
+from nilmtk_crf.support.workers import stop_if_abandoned
 
 
 @dataclass(frozen=True)

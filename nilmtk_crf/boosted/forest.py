@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from nilmtk_crf.compiling import kernel
-from nilmtk_crf.host.params import is_whole
-from nilmtk_crf.host.saving import check_array
+from nilmtk_crf.support.compiling import kernel
+from nilmtk_crf.support.params import is_whole
+from nilmtk_crf.support.saving import check_array
 
 ROWS_AT_ONCE = 512
 

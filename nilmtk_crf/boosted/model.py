@@ -11,10 +11,10 @@ from nilmtk_crf.boosted.appliance import ApplianceCRF, Evidence
 from nilmtk_crf.boosted.features import Features
 from nilmtk_crf.boosted.pieces import Piece, pieces
 from nilmtk_crf.boosted.training import fit_appliance
-from nilmtk_crf.host.params import Param
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.states import States
-from nilmtk_crf.workers import Workers, derive_seed
+from nilmtk_crf.support.params import Param
+from nilmtk_crf.support.workers import Workers, derive_seed
 
 Decoder = Callable[[ApplianceCRF, Evidence], np.ndarray]
 

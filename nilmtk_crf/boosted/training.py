@@ -17,7 +17,7 @@ from nilmtk_crf.boosted.transitions import N_KINDS, transition_scores
 from nilmtk_crf.lattice import forward_backward
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.states import States
-from nilmtk_crf.workers import stop_if_abandoned
+from nilmtk_crf.support.workers import stop_if_abandoned
 
 STAGES, ROUNDS = 9, 10
 LEAST_ROWS, STAGE_ROWS = 4000, 10_000  # of a stage; between them, a third of the recording

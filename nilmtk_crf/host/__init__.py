@@ -1,4 +1,4 @@
-"""All that knows NILMTK's conventions: frames, parameters, saving and metrics."""
+"""All that knows NILMTK's conventions: frames, training sets, extra signals and metrics."""
 
 from importlib.util import find_spec
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from nilmtk_crf.host.dropouts import longest_dropout
+from nilmtk_crf.dropouts import longest_dropout
 from nilmtk_crf.host.frames import GAP_PERIODS, Readings
 
 

@@ -10,9 +10,9 @@ import nilmtk
 import pandas as pd
 import tables
 
-from nilmtk_crf.host.files import PathLike
 from nilmtk_crf.host.pickles import check_pickles
-from nilmtk_crf.host.quiet import quiet
+from nilmtk_crf.support.files import PathLike
+from nilmtk_crf.support.quiet import quiet
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nilmtk_crf.host.dropouts import interpolated, longest_dropout
+from nilmtk_crf.dropouts import interpolated, longest_dropout
 from nilmtk_crf.recording import Recording, lengths_of
 
 ACTIVE, APPARENT, REACTIVE = ("power", "active"), ("power", "apparent"), ("power", "reactive")

@@ -12,7 +12,7 @@ import pandas as pd
 
 from nilmtk_crf.host import frames
 from nilmtk_crf.host.frames import Readings
-from nilmtk_crf.host.source import Mains, Window, loaded_periods, mains_at
+from nilmtk_crf.host.signal_source import Mains, Window, loaded_periods, mains_at
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from nilmtk_crf.host.params import is_number
 from nilmtk_crf.states import are_bounds
+from nilmtk_crf.support.params import is_number
 
 Metric = Callable[[pd.Series, pd.Series], float]
 Bounds = Mapping[Hashable, Sequence[float]]

@@ -8,8 +8,8 @@ import pandas as pd
 
 from nilmtk_crf.host import frames
 from nilmtk_crf.host.matching import read_signals
-from nilmtk_crf.host.params import Param
-from nilmtk_crf.host.source import is_source, windows_of
+from nilmtk_crf.host.signal_source import is_source, windows_of
+from nilmtk_crf.support.params import Param
 
 LABELS = {"current": frames.CURRENT, "reactive": frames.REACTIVE, "apparent": frames.APPARENT}
 

@@ -6,8 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from nilmtk_crf.blas import one_blas_thread
-from nilmtk_crf.host.params import Param, choice, positive, whole
 from nilmtk_crf.lattice import forward_backward, viterbi
 from nilmtk_crf.paper import crfsuite, iis, lbfgs
 from nilmtk_crf.paper.labels import STATES_PARAM, JointLabels
@@ -23,7 +21,9 @@ from nilmtk_crf.paper.templates import (
     are_templates,
 )
 from nilmtk_crf.recording import Recording, cut, kept_lengths
-from nilmtk_crf.workers import Workers
+from nilmtk_crf.support.blas import one_blas_thread
+from nilmtk_crf.support.params import Param, choice, positive, whole
+from nilmtk_crf.support.workers import Workers
 
 TRAINERS = {"lbfgs": lbfgs, "iis": iis, "crfsuite": crfsuite}
 MAX_LABELS = 500  # an iteration takes time in proportion to their square

@@ -7,7 +7,7 @@ import numpy as np
 
 from nilmtk_crf.paper.likelihood import Problem, transitions_of
 from nilmtk_crf.paper.stopping import PATIENCE, Stopping
-from nilmtk_crf.workers import Workers
+from nilmtk_crf.support.workers import Workers
 
 MAX_ITERATIONS = 100
 BYTES_PER_WEIGHT = 400

@@ -12,10 +12,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from nilmtk_crf.compiling import vectorised_kernel
 from nilmtk_crf.paper.likelihood import Problem
 from nilmtk_crf.paper.stopping import Stopping
-from nilmtk_crf.workers import Workers
+from nilmtk_crf.support.compiling import vectorised_kernel
+from nilmtk_crf.support.workers import Workers
 
 MAX_ITERATIONS = 1000
 BYTES_PER_WEIGHT = 400

@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from nilmtk_crf.host.params import Param
 from nilmtk_crf.paper.quantisers import AMPDS2_BOUNDS, makonin_bounds, peak_bounds
 from nilmtk_crf.states import MAX_STATES, States, are_bounds
+from nilmtk_crf.support.params import Param
 
 QUANTISERS = {"peaks": peak_bounds, "makonin": makonin_bounds}
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nilmtk_crf.compiling import vectorised_kernel
 from nilmtk_crf.paper.likelihood import Problem, transitions_of
 from nilmtk_crf.paper.stopping import Stopping
-from nilmtk_crf.workers import Workers
+from nilmtk_crf.support.compiling import vectorised_kernel
+from nilmtk_crf.support.workers import Workers
 
 MAX_ITERATIONS = 30  # held-out accuracy is level from about 20 on
 BYTES_PER_WEIGHT = 80

@@ -12,10 +12,10 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import DTypeLike
 
-from nilmtk_crf.blas import one_blas_thread
-from nilmtk_crf.compiling import vectorised_kernel
 from nilmtk_crf.lattice import count_moves, forward_backward
-from nilmtk_crf.workers import Workers, stop_if_abandoned
+from nilmtk_crf.support.blas import one_blas_thread
+from nilmtk_crf.support.compiling import vectorised_kernel
+from nilmtk_crf.support.workers import Workers, stop_if_abandoned
 
 BLOCK_SAMPLES = 2048  # so that a block's lattice stays in the cache
 # Chunks follow from the data, not from the cores, so sums are always taken in the same order.

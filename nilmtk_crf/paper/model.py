@@ -6,11 +6,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from nilmtk_crf.host.params import Param
 from nilmtk_crf.paper.chain import PARAMS, JointChain
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.states import States
-from nilmtk_crf.workers import Workers
+from nilmtk_crf.support.params import Param
+from nilmtk_crf.support.workers import Workers
 
 LEAST_SHARED = 0.8  # of an appliance's labelled rows, which a joint label must leave it
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nilmtk_crf.progress import progress_bar
+from nilmtk_crf.support.progress import progress_bar
 
 log = logging.getLogger(__name__)
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from nilmtk_crf.host.params import is_whole
-from nilmtk_crf.host.saving import check_array
 from nilmtk_crf.paper.labels import JointLabels
 from nilmtk_crf.paper.templates import Vocabulary, are_templates
+from nilmtk_crf.support.params import is_whole
+from nilmtk_crf.support.saving import check_array
 
 
 def check_stored(labels: JointLabels, vocabulary: Vocabulary, tree: dict[str, Any]) -> None:

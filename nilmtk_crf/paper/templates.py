@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from nilmtk_crf.host.params import is_whole
+from nilmtk_crf.support.params import is_whole
 
 Template = tuple[int, ...]  # offsets from the current sample
 Lookup = Callable[[tuple[int, Template], np.ndarray], np.ndarray]

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from nilmtk_crf.host.dataset import open_dataset
-from nilmtk_crf.host.files import reserving
+from nilmtk_crf.support.files import reserving
 from nilmtk_mc import datasets
 from nilmtk_mc.datasets.summary import describe_building
 

@@ -3,11 +3,11 @@
 from itertools import count
 from pathlib import Path
 
-from nilmtk_crf.host.files import reserving, whole_file
+from nilmtk_crf.support.files import reserving, whole_file
 from nilmtk_mc.commands import run
 from nilmtk_mc.datasets import simulate_house, write_dataset
-from nilmtk_mc.files import check_output
 from nilmtk_mc.plots import prediction_figure
+from nilmtk_mc.user_files.writing import check_output
 
 DAYS = 21
 DATA, EXPERIMENT, PLOT = "house.h5", "simulated-house.yaml", "predictions.png"

@@ -6,13 +6,13 @@ from typing import Any
 import pandas as pd
 
 import nilmtk_mc
-from nilmtk_crf.host.files import reserving
 from nilmtk_crf.host.frames import align, bridge, power_label
-from nilmtk_crf.host.saving import MODEL_FILE
+from nilmtk_crf.support.files import reserving
+from nilmtk_crf.support.saving import MODEL_FILE
 from nilmtk_mc.datasets.homes import Request, read_homes
 from nilmtk_mc.datasets.names import label
 from nilmtk_mc.datasets.summary import in_hours
-from nilmtk_mc.files import check_output, write_csv
+from nilmtk_mc.user_files.writing import check_output, write_csv
 
 
 @reserving()

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from nilmtk_crf.host.base import ArrayDisaggregator
-from nilmtk_crf.host.files import reserving
-from nilmtk_crf.host.saving import MODEL_FILE
+from nilmtk_crf.base import ArrayDisaggregator
+from nilmtk_crf.support.files import reserving
+from nilmtk_crf.support.saving import MODEL_FILE
 from nilmtk_mc.datasets.names import label
 from nilmtk_mc.experiment import read_experiment
 from nilmtk_mc.experiment.reading import read_data
 from nilmtk_mc.experiment.runner import Run
-from nilmtk_mc.files import check_output, write_csv
 from nilmtk_mc.report import write_report
 from nilmtk_mc.results import comparison, tidy_results
+from nilmtk_mc.user_files.writing import check_output, write_csv
 
 METRICS, REPORT = "metrics.csv", "report.html"
 

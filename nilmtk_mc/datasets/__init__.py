@@ -1,7 +1,7 @@
 """Converters to NILMTK's HDF5 format, and a simulated house."""
 
 from nilmtk_mc.datasets.exports import convert_csv, read_meter_csv
-from nilmtk_mc.datasets.frames import write_dataset
+from nilmtk_mc.datasets.from_tables import write_dataset
 from nilmtk_mc.datasets.published.ampds import convert_ampds2
 from nilmtk_mc.datasets.published.channels import convert_redd, convert_ukdale
 from nilmtk_mc.datasets.published.dataport import convert_dataport

@@ -13,7 +13,7 @@ from nilmtk import DataSet, MeterGroup, TimeFrame
 
 from nilmtk_crf.host.dataset import open_dataset
 from nilmtk_crf.host.frames import ACTIVE, APPARENT, power_label
-from nilmtk_crf.host.quiet import quiet
+from nilmtk_crf.support.quiet import quiet
 from nilmtk_mc.datasets import lookup, strays, summary
 from nilmtk_mc.datasets.exports import read_meter_csv
 from nilmtk_mc.datasets.names import (
@@ -26,7 +26,7 @@ from nilmtk_mc.datasets.names import (
     usual_names,
 )
 from nilmtk_mc.datasets.store import Metadata, meter_device
-from nilmtk_mc.errors import about
+from nilmtk_mc.user_files.errors import about
 
 USUAL_PERIOD = 60
 

@@ -8,7 +8,7 @@ import pandas as pd
 from nilmtk import Appliance, DataSet, ElecMeter, MeterGroup, TimeFrame
 
 from nilmtk_crf.host.dataset import local_time
-from nilmtk_crf.host.quiet import quiet
+from nilmtk_crf.support.quiet import quiet
 from nilmtk_mc.datasets.names import label, no_appliance, squash, type_and_instance, usual_name
 
 Meter: TypeAlias = ElecMeter | MeterGroup

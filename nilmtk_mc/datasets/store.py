@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 import tables
 
-from nilmtk_crf.host.files import PathLike, whole_file
 from nilmtk_crf.host.frames import ACTIVE
+from nilmtk_crf.support.files import PathLike, whole_file
 
 Measurement = tuple[str, str]  # NILMTK's column label, such as ("power", "active")
 Metadata = dict[str, Any]

@@ -9,7 +9,7 @@ import pandas as pd
 from nilmtk import DataSet, ElecMeter, TimeFrame
 
 from nilmtk_crf.host.frames import power_label
-from nilmtk_crf.host.quiet import quiet
+from nilmtk_crf.support.quiet import quiet
 from nilmtk_mc.datasets import lookup
 from nilmtk_mc.datasets.names import squash
 from nilmtk_mc.datasets.store import ROWS_AT_ONCE, SECOND

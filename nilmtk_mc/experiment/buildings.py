@@ -11,7 +11,7 @@ import pandas as pd
 from nilmtk import MeterGroup, TimeFrame
 
 from nilmtk_crf.host import frames
-from nilmtk_crf.host.quiet import quiet
+from nilmtk_crf.support.quiet import quiet
 from nilmtk_mc.datasets import lookup
 from nilmtk_mc.datasets.names import MAINS, MAINS_TYPES, NoAppliance
 from nilmtk_mc.datasets.strays import far_from_the_rest, find_stray

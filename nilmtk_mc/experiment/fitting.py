@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 from nilmtk.disaggregate import CO, FHMMExact, Mean
 
+from nilmtk_crf.base import ArrayDisaggregator
 from nilmtk_crf.host import frames, signals
-from nilmtk_crf.host.base import ArrayDisaggregator
-from nilmtk_crf.host.quiet import quiet
+from nilmtk_crf.support.quiet import quiet
 from nilmtk_mc.experiment.buildings import Building
 
 log = logging.getLogger(__name__)

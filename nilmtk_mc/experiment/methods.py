@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from nilmtk_crf.host.params import did_you_mean
+from nilmtk_crf.support.params import did_you_mean
 
 MODELS = {
     "co": "nilmtk.disaggregate.CO",

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 from nilmtk import DataSet, TimeFrame
 
-from nilmtk_crf.host.base import ArrayDisaggregator
+from nilmtk_crf.base import ArrayDisaggregator
 from nilmtk_crf.host.dataset import open_dataset
 from nilmtk_crf.host.signals import LABELS
 from nilmtk_mc.datasets import lookup, summary
-from nilmtk_mc.errors import about
 from nilmtk_mc.experiment import checks
 from nilmtk_mc.experiment.buildings import Building, Meters, Window, find_meters, read_building
+from nilmtk_mc.user_files.errors import about
 
 log = logging.getLogger(__name__)
 

@@ -9,13 +9,13 @@ import matplotlib.pyplot as plt
 import nilmtk.api
 import pandas as pd
 
-from nilmtk_crf.progress import progress_bar
+from nilmtk_crf.support.progress import progress_bar
 from nilmtk_mc import plots
-from nilmtk_mc.errors import about
 from nilmtk_mc.experiment import fitting, schema
 from nilmtk_mc.experiment.buildings import Building, Window
 from nilmtk_mc.experiment.reading import Data, read_data
 from nilmtk_mc.results import energy_table
+from nilmtk_mc.user_files.errors import about
 
 
 class Tested(NamedTuple):

@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from nilmtk_crf.host.params import did_you_mean, is_whole
+from nilmtk_crf.support.params import did_you_mean, is_whole
 from nilmtk_mc.datasets.names import MAINS_TYPES, usual_name
 
 

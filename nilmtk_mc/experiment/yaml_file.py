@@ -6,11 +6,11 @@ from typing import Any
 
 import yaml
 
-from nilmtk_crf.host.files import PathLike
-from nilmtk_mc.bounded_yaml import load_yaml
-from nilmtk_mc.errors import about
+from nilmtk_crf.support.files import PathLike
 from nilmtk_mc.experiment import schema
 from nilmtk_mc.experiment.methods import build_model
+from nilmtk_mc.user_files.bounded_yaml import load_yaml
+from nilmtk_mc.user_files.errors import about
 
 FOLDER_PARAMS = ("save_model_path", "pretrained_model_path", "cache_dir")
 

@@ -6,12 +6,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from nilmtk_crf.host.base import COMMON_PARAMS, ArrayDisaggregator
-from nilmtk_crf.host.model import Fitted
-from nilmtk_crf.host.params import Param, choice, flag, positive, whole
+from nilmtk_crf.base import COMMON_PARAMS, ArrayDisaggregator, Fitted
 from nilmtk_crf.recording import Recording
-from nilmtk_crf.workers import derive_seed
-from nilmtk_mc.networks import architectures, graphs
+from nilmtk_crf.support.params import Param, choice, flag, positive, whole
+from nilmtk_crf.support.workers import derive_seed
+from nilmtk_mc.networks import architectures, keras_models
 from nilmtk_mc.networks.layouts import DayImages, Layout, Windows
 from nilmtk_mc.networks.training import Examples, Scaling, Trained, train
 
@@ -39,14 +38,14 @@ class Network(ArrayDisaggregator):
 
     def arithmetic(self) -> tuple[str, str]:
         """The back end and precision in this process. Both change what training gives."""
-        return graphs.backend(), self.shape().precision
+        return keras_models.backend(), self.shape().precision
 
-    def shape(self) -> graphs.Shape:
+    def shape(self) -> keras_models.Shape:
         precision = self.params["precision"]
         if precision == "auto":
-            precision = "bfloat16" if graphs.has_bfloat16() else "float32"
+            precision = "bfloat16" if keras_models.has_bfloat16() else "float32"
         input_shape = (*self._extent(), 1 + len(self.params["extra_signals"]))
-        return graphs.Shape(type(self).ARCHITECTURE, input_shape, self.LOSS, precision)
+        return keras_models.Shape(type(self).ARCHITECTURE, input_shape, self.LOSS, precision)
 
     def _extent(self) -> tuple[int | None, ...]:
         return (self.params["sequence_length"],)
@@ -55,7 +54,7 @@ class Network(ArrayDisaggregator):
         return PARAMS | self.OWN_PARAMS
 
     def _configure(self) -> None:
-        graphs.require_keras()
+        keras_models.require_keras()
         self.MODEL_NAME = self.saved_name()
 
     def _fit(self, mains: Recording, watts: np.ndarray) -> None:
@@ -75,7 +74,7 @@ class Network(ArrayDisaggregator):
 
     def _run(self, network: Trained, mains: Recording) -> np.ndarray:
         examples = Examples(mains, self.lay_out(mains), network.scaling, self.params["batch_size"])
-        with graphs.borrow(self.shape()) as model:
+        with keras_models.borrow(self.shape()) as model:
             model.set_weights(network.weights)
             return examples.predict(model)
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from nilmtk_crf.host.dropouts import around_labels
+from nilmtk_crf.dropouts import around_labels
 from nilmtk_crf.recording import Recording
-from nilmtk_crf.workers import stop_if_abandoned
-from nilmtk_mc.networks import graphs
+from nilmtk_crf.support.workers import stop_if_abandoned
+from nilmtk_mc.networks import keras_models
 from nilmtk_mc.networks.layouts import NO_ROW, ExampleIds, Layout
 
 VALIDATION_PARTS, VALIDATION_STRETCHES = 7, 4  # a seventh of the rows decides when to stop
@@ -67,7 +67,7 @@ class Examples:
 
 
 def train(
-    shape: graphs.Shape,
+    shape: keras_models.Shape,
     lay_out: Callable[[Recording], Layout],
     mains: Recording,
     watts: np.ndarray,
@@ -90,8 +90,8 @@ def train(
     first_rate = params["learning_rate"] * (WARM_RATE if parent else 1)
     rng = np.random.default_rng(seed)
 
-    with graphs.borrow(shape) as model:
-        graphs.reset(model, shape, seed)
+    with keras_models.borrow(shape) as model:
+        keras_models.reset(model, shape, seed)
         if parent:
             model.set_weights(parent.weights)
         best_error, best_epoch, best_weights = np.inf, 0, []
@@ -103,7 +103,7 @@ def train(
             for inputs, targets in fitting.batches(order[: params["windows_per_epoch"]]):
                 present = ((targets != NO_ROW) & labelled[targets]).astype(np.float32)
                 model.train_on_batch(inputs, wanted[targets][..., None], present)
-            weights = graphs.get_weights(model)
+            weights = keras_models.get_weights(model)
             if not all(np.isfinite(weight).all() for weight in weights):
                 break  # it would predict zeros from now on, which can pass for a fair score
             misses = np.abs(checking.predict(model) - expected)

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from nilmtk_crf.host.saving import check_array
-from nilmtk_mc.submodels.wrapped import Wrapped, new_model
+from nilmtk_crf.support.saving import check_array
+from nilmtk_mc.submodels.frame_adapter import FrameAdapter, new_model
 
 
-class StockCO(Wrapped):
+class StockCO(FrameAdapter):
     def export(self) -> Any:
         return {meter["appliance_name"]: np.asarray(meter["states"]) for meter in self.model.model}
 

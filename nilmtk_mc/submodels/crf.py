@@ -13,13 +13,13 @@ import numpy as np
 from nilmtk_crf.boosted.appliance import ApplianceCRF
 from nilmtk_crf.boosted.features import Features
 from nilmtk_crf.boosted.pieces import pieces
-from nilmtk_crf.host.params import Param, flag, read_params
 from nilmtk_crf.recording import Recording
-from nilmtk_mc.submodels.base import Recipe, SubModel
-from nilmtk_mc.submodels.native import Native
+from nilmtk_crf.support.params import Param, flag, read_params
+from nilmtk_mc.submodels.array_adapter import ArrayAdapter
+from nilmtk_mc.submodels.interface import Recipe, SubModel
 
 
-class LinkCRF(Native):
+class LinkCRF(ArrayAdapter):
     PARAMS: ClassVar[dict[str, Param]] = {"blend": flag(True)}
 
     _lone: ApplianceCRF | None = None

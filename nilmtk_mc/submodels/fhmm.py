@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 import numpy as np
 from nilmtk.disaggregate.fhmm_exact import create_combined_hmm
 
-from nilmtk_crf.host.params import whole
-from nilmtk_crf.host.saving import check_array
 from nilmtk_crf.recording import Recording
-from nilmtk_mc.submodels.base import SubModel
-from nilmtk_mc.submodels.wrapped import Wrapped, new_model
+from nilmtk_crf.support.params import whole
+from nilmtk_crf.support.saving import check_array
+from nilmtk_mc.submodels.frame_adapter import FrameAdapter, new_model
+from nilmtk_mc.submodels.interface import SubModel
 
 STARTS = 3  # now and then a random start ends with every state at about the same watts
 # hmmlearn fails on a meter that never changes. This much noise is lost when watts are rounded.
@@ -21,7 +21,7 @@ LEAST_CHANCE = 1e-12  # of a move that training never saw
 Chains = dict[str, dict[str, np.ndarray]]  # each meter's start, moves and means
 
 
-class StockFHMM(Wrapped):
+class StockFHMM(FrameAdapter):
     PARAMS: ClassVar = {"num_of_states": whole(2, least=0)}  # 0 leaves it to NILMTK
 
     def fit(self, mains: Recording, watts: np.ndarray, parent: SubModel | None) -> None:

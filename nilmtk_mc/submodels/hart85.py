@@ -14,16 +14,16 @@ from nilmtk.disaggregate.hart_85 import PairBuffer
 from nilmtk.feature_detectors.cluster import hart85_means_shift_cluster
 from nilmtk.feature_detectors.steady_states import find_steady_states
 
+from nilmtk_crf.dropouts import around_labels
 from nilmtk_crf.host import frames
-from nilmtk_crf.host.dropouts import around_labels
 from nilmtk_crf.host.metrics import OTHER_ON_WATTS
-from nilmtk_crf.host.params import is_whole, positive, read_params, whole
-from nilmtk_crf.host.quiet import quiet, seeded
-from nilmtk_crf.host.saving import check_array
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.rolling import rolling_min
-from nilmtk_crf.workers import stop_if_abandoned
-from nilmtk_mc.submodels.base import Recipe, SubModel
+from nilmtk_crf.support.params import is_whole, positive, read_params, whole
+from nilmtk_crf.support.quiet import quiet, seeded
+from nilmtk_crf.support.saving import check_array
+from nilmtk_crf.support.workers import stop_if_abandoned
+from nilmtk_mc.submodels.interface import Recipe, SubModel
 
 LEAST_SHARE = 0.75  # of a load's size: on less mains than that, it is off
 EXPORT_MEMORY = 3600  # seconds for which an export shows what generation may be hiding

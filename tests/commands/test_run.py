@@ -11,7 +11,7 @@ import yaml
 from nilmtk.dataset_converters import convert_redd
 from nilmtk.disaggregate import Mean
 
-from nilmtk_crf.host.quiet import quiet
+from nilmtk_crf.support.quiet import quiet
 from nilmtk_mc import MCNILM
 from nilmtk_mc.datasets import convert_ampds2, simulate_house, write_dataset
 from nilmtk_mc.experiment import run_experiment

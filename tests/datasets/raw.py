@@ -9,7 +9,7 @@ import yaml
 from nilmtk import DataSet
 from nilmtk.api import API
 
-from nilmtk_crf.host.quiet import quiet
+from nilmtk_crf.support.quiet import quiet
 from nilmtk_mc.datasets import simulate_house
 
 AUTUMN = {"US": "2011-11-05", "UK": "2013-10-26"}

@@ -8,7 +8,7 @@ from nilmtk.disaggregate import CO
 
 from nilmtk_crf import LinearChainCRFDisaggregator
 from nilmtk_mc import datasets
-from nilmtk_mc.datasets import lookup, source
+from nilmtk_mc.datasets import lookup, raw_text
 from tests.datasets import raw
 from tests.datasets.raw import assert_holds, stock, stock_api
 
@@ -24,7 +24,7 @@ LAYOUTS = {
 
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
-    monkeypatch.setattr(source, "CELLS_AT_ONCE", 5000)
+    monkeypatch.setattr(raw_text, "CELLS_AT_ONCE", 5000)
 
 
 @pytest.fixture

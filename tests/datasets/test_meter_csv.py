@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nilmtk_mc.datasets import convert_csv, read_meter_csv, simulate_house, source
+from nilmtk_mc.datasets import convert_csv, raw_text, read_meter_csv, simulate_house
 from tests.datasets import raw
 from tests.datasets.raw import assert_holds, stock
 
@@ -81,7 +81,7 @@ SAVED = {
 
 @pytest.mark.parametrize("form", SAVED)
 def test_ordinary_files_give_the_clean_result(read, form, monkeypatch):
-    monkeypatch.setattr(source, "CELLS_AT_ONCE", 150)
+    monkeypatch.setattr(raw_text, "CELLS_AT_ONCE", 150)
     assert_same(read(SAVED[form], timezone=ZONE), CLEAN)
 
 

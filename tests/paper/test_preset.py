@@ -8,8 +8,8 @@ from threadpoolctl import ThreadpoolController, threadpool_limits
 from experiments.crf_paper.plain_crfsuite import PlainCRFsuite
 from experiments.tasks import mains_frames, read_tasks, training_frames
 from nilmtk_crf import LinearChainCRFDisaggregator
-from nilmtk_crf.blas import one_blas_thread
 from nilmtk_crf.paper import chain, likelihood
+from nilmtk_crf.support.blas import one_blas_thread
 
 STATES = {"fridge": [50], "heater": [50, 1500]}
 NAMES = list(STATES)

@@ -10,7 +10,7 @@ from scipy.special import logsumexp
 from nilmtk_crf.paper import crfsuite, iis, lbfgs, likelihood
 from nilmtk_crf.paper.likelihood import Problem
 from nilmtk_crf.paper.stopping import Stopping
-from nilmtk_crf.workers import Workers
+from nilmtk_crf.support.workers import Workers
 
 ONE_CORE = Workers(1)
 seeds = st.integers(0, 10**6)

@@ -8,7 +8,7 @@ from itertools import groupby, islice, zip_longest
 from pathlib import Path
 
 from nilmtk_mc.datasets.exports import times, titles
-from nilmtk_mc.datasets.source import unzipped
+from nilmtk_mc.datasets.raw_text import unzipped
 
 LINES_SEARCHED = 200
 MAX_COLUMNS = 500

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from nilmtk_crf.host.files import PathLike, reserving
+from nilmtk_crf.support.files import PathLike, reserving
 from nilmtk_mc.datasets.exports.columns import build_frame
 from nilmtk_mc.datasets.exports.days import row_for_each_time
 from nilmtk_mc.datasets.exports.layout import read_layout
@@ -15,9 +15,9 @@ from nilmtk_mc.datasets.exports.roles import assign_roles
 from nilmtk_mc.datasets.exports.sensors import find_sensors
 from nilmtk_mc.datasets.exports.table import read_table
 from nilmtk_mc.datasets.exports.units import state_units
-from nilmtk_mc.datasets.frames import write_dataset
-from nilmtk_mc.errors import about
-from nilmtk_mc.files import check_output
+from nilmtk_mc.datasets.from_tables import write_dataset
+from nilmtk_mc.user_files.errors import about
+from nilmtk_mc.user_files.writing import check_output
 
 log = logging.getLogger(__name__)
 

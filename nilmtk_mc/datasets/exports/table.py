@@ -9,7 +9,7 @@ import pandas as pd
 
 from nilmtk_mc.datasets.exports import times, titles
 from nilmtk_mc.datasets.exports.layout import NUMBER, Layout
-from nilmtk_mc.datasets.source import read_chunks, reading_bar
+from nilmtk_mc.datasets.raw_text import read_chunks, reading_bar
 
 MISSING = {
     *("-", "--", "---", "?", "\u2013", "\u2014", "na", "n/a", "nan", "nil", "null", "none", r"\n"),

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from nilmtk_crf.host.files import PathLike
+from nilmtk_crf.support.files import PathLike
 from nilmtk_mc.datasets.published.descriptions import Descriptions
 from nilmtk_mc.datasets.published.raw_files import RawFile, convert_described, one_of_each
-from nilmtk_mc.datasets.source import column_positions, files_in
+from nilmtk_mc.datasets.raw_text import column_positions, files_in
 from nilmtk_mc.datasets.store import Measurement, Metadata
 
 COLUMNS: dict[str, Measurement] = {

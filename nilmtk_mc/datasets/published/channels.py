@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
-from nilmtk_crf.host.files import PathLike
 from nilmtk_crf.host.frames import ACTIVE, APPARENT
+from nilmtk_crf.support.files import PathLike
 from nilmtk_mc.datasets.published.descriptions import Descriptions
 from nilmtk_mc.datasets.published.raw_files import RawFile, convert_described, one_of_each
-from nilmtk_mc.datasets.source import files_in
+from nilmtk_mc.datasets.raw_text import files_in
 from nilmtk_mc.datasets.store import Measurement, Metadata
 
 MAINS_DAT: list[Measurement] = [ACTIVE, APPARENT, ("voltage", "")]

@@ -13,13 +13,13 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from nilmtk_crf.host.files import PathLike, reserving
+from nilmtk_crf.support.files import PathLike, reserving
 from nilmtk_mc.datasets.published.dataport_home import Rows, write_home
 from nilmtk_mc.datasets.published.descriptions import Descriptions
-from nilmtk_mc.datasets.source import column_positions, files_in, read_chunks, reading_bar
+from nilmtk_mc.datasets.raw_text import column_positions, files_in, read_chunks, reading_bar
 from nilmtk_mc.datasets.store import SECOND, Metadata, new_store
-from nilmtk_mc.errors import about
-from nilmtk_mc.files import check_output
+from nilmtk_mc.user_files.errors import about
+from nilmtk_mc.user_files.writing import check_output
 
 TIME_COLUMNS = ("localminute", "local_15min")
 NOT_POWER = ("dataid", "leg1v", "leg2v")

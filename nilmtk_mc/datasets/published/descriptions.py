@@ -6,9 +6,9 @@ from pathlib import Path
 
 import nilmtk
 
-from nilmtk_mc.bounded_yaml import load_yaml
 from nilmtk_mc.datasets.store import Metadata
-from nilmtk_mc.errors import about
+from nilmtk_mc.user_files.bounded_yaml import load_yaml
+from nilmtk_mc.user_files.errors import about
 
 log = logging.getLogger(__name__)
 

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from nilmtk_crf.host.files import PathLike, reserving
+from nilmtk_crf.support.files import PathLike, reserving
 from nilmtk_mc.datasets import strays
 from nilmtk_mc.datasets.published.descriptions import Descriptions, restrict
-from nilmtk_mc.datasets.source import read_chunks, reading_bar
+from nilmtk_mc.datasets.raw_text import read_chunks, reading_bar
 from nilmtk_mc.datasets.store import Measurement, Metadata, Store, new_store
-from nilmtk_mc.errors import about
-from nilmtk_mc.files import check_output
+from nilmtk_mc.user_files.errors import about
+from nilmtk_mc.user_files.writing import check_output
 
 
 @dataclass

@@ -1,0 +1,1 @@
+"""Plumbing that knows neither NILMTK nor any model: parameters, files, saving and threads."""

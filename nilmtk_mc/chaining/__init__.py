@@ -1,0 +1,1 @@
+"""Training, caching, running and scoring chains of sub-models."""

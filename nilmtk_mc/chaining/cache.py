@@ -1,0 +1,94 @@
+"""Trained sub-models on disk, each filed under everything that it was made from."""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import nilmtk_crf
+from nilmtk_crf.recording import Recording
+from nilmtk_crf.support import saving
+from nilmtk_crf.support.files import PathLike, check_writable
+
+log = logging.getLogger(__name__)
+
+# How the names start, in lower case, of the libraries whose version can change a fit.
+LIBRARIES = (
+    *("numpy", "scipy", "pandas", "numba", "lightgbm", "python-crfsuite"),
+    *("nilmtk", "hmmlearn", "scikit"),
+    *("keras", "tensorflow", "torch", "jax"),
+)
+# Other code trains other models, and a checkout changes without changing its version. The files
+# are read on import, since later they may no longer be the code that is running.
+SOURCE_FINGERPRINT = saving.digest(
+    [
+        file.read_text("utf-8")
+        for package in (Path(nilmtk_crf.__file__).parent, Path(__file__).parents[1])
+        for file in sorted(package.rglob("*.py"))
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: Path
+
+    def read(self) -> Any:
+        """The stored tree, or None."""
+        try:
+            return saving.read_tree(self.path)
+        except FileNotFoundError:
+            return None
+        except ValueError as error:
+            log.info("Training again: %s", error)
+            return None
+
+    def load(self, restore: Callable[[Any], None]) -> bool:
+        """Give the stored tree to `restore`. False if there is none, or it makes no sense."""
+        if (tree := self.read()) is None:
+            return False
+        try:
+            with saving.making_sense_of(self.path):
+                restore(tree)
+        except ValueError as error:
+            log.info("Training again: %s", error)
+            return False
+        return True
+
+    def write(self, tree: Any) -> None:
+        with suppress(BlockingIOError):  # another process is writing the same entry
+            saving.write_tree(self.path, tree)
+
+
+class Cache:
+    def __init__(self, folder: PathLike) -> None:
+        check_writable(folder)
+        self._folder = Path(folder).expanduser().absolute()
+
+    def entry(self, key: Any) -> Entry:
+        return Entry(self._folder / f"{name_for(key)}.zip")
+
+
+def name_for(key: Any) -> str:
+    """A name for what this code, with these libraries, makes from `key`."""
+    return saving.digest([SOURCE_FINGERPRINT, _library_versions(), key])
+
+
+def fingerprint(data: Recording | np.ndarray) -> str:
+    if isinstance(data, Recording):
+        arrays = (data.signals, data.lengths, data.start_times, data.buildings)
+        return saving.digest([data.period, str(data.timezone), *map(fingerprint, arrays)])
+    return f"{data.shape}{hashlib.sha256(np.ascontiguousarray(data).data).hexdigest()}"
+
+
+@cache
+def _library_versions() -> list[str]:
+    installed = {f"{d.name} {d.version}".lower() for d in distributions()}
+    return sorted(library for library in installed if library.startswith(LIBRARIES))

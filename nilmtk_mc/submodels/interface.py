@@ -1,0 +1,75 @@
+"""What a chain asks of a sub-model."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from nilmtk_crf.recording import Recording
+from nilmtk_crf.support.params import Param, read_params
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to make one appliance's sub-models."""
+
+    name: str
+    adapter: type["SubModel"]
+    make: Any  # the Disaggregator class or factory that the adapter wraps
+    params: Mapping[str, Any]
+    extra_signals: tuple[str, ...]
+    n_jobs: int | None
+    # The adapter's `prepare` fills these in.
+    needs_parent: bool = False  # a chained model builds on the target's lone one
+    blends: bool = False  # and keeps its opinion, so that a bad link does little harm
+    foreign: bool = False  # someone else's code: it runs in this process, and is never cached
+    lacks: tuple[str, ...] = ()  # methods that saving would need
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} {self.params.get('preset', '')}".strip()
+
+    def build(self, appliance: Hashable, seed: int) -> "SubModel":
+        return self.adapter(self, appliance, seed)
+
+
+class SubModel:
+    """One appliance's watts from a residual of mains."""
+
+    PARAMS: ClassVar[dict[str, Param]] = {}
+    READS_EXTRA_SIGNALS: ClassVar[bool] = False
+
+    def __init__(self, recipe: Recipe, appliance: Hashable, seed: int) -> None:
+        self.recipe, self.appliance, self.seed = recipe, appliance, seed
+
+    @classmethod
+    def prepare(cls, recipe: Recipe) -> Recipe:
+        """The recipe, checked and completed. Bad parameters raise ValueError."""
+        read_params(recipe.params, cls.PARAMS, f"The sub-model {recipe.name!r}")
+        return recipe
+
+    def identity(self) -> list[Any]:
+        """All that decides the result of a fit in this process, besides the data and the code."""
+        recipe = self.recipe
+        return [recipe.name, recipe.params, recipe.extra_signals, self.appliance, self.seed]
+
+    def fit(self, mains: Recording, watts: np.ndarray, parent: "SubModel | None") -> None:
+        """`watts` is NaN without a label. `parent` is the target's lone model, if needed."""
+        raise NotImplementedError
+
+    def predict(self, mains: Recording, unbiased: bool) -> np.ndarray:
+        """float32 (samples,), finite and not negative."""
+        raise NotImplementedError
+
+    def predict_after(
+        self, mains: Recording, before: Sequence[np.ndarray], unbiased: bool
+    ) -> np.ndarray:
+        """The same as a link of a chain, whose earlier links predicted the watts `before`."""
+        return self.predict(mains.without(before), unbiased)
+
+    def export(self) -> Any:
+        raise NotImplementedError
+
+    def restore(self, tree: Any) -> None:
+        raise NotImplementedError

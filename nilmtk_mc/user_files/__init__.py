@@ -1,0 +1,1 @@
+"""Reading the files that users write, and writing the files that they ask for."""

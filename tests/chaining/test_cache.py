@@ -1,0 +1,107 @@
+from importlib.util import find_spec
+
+import pytest
+from pandas.testing import assert_frame_equal
+
+from experiments.mc_paper.generality import table4
+from experiments.mc_paper.protocols import Protocol
+from nilmtk_mc import MCNILM
+from nilmtk_mc.networks import keras_models
+from nilmtk_mc.submodels.array_adapter import ArrayAdapter
+from tests.helpers import fitted, frame, home, meters, predict, recording
+
+
+@pytest.fixture
+def fits(monkeypatch):
+    """The targets of the sub-models that were really trained."""
+    targets, fit = [], ArrayAdapter.fit
+
+    def counted(self, *arguments):
+        targets.append(self.appliance)
+        fit(self, *arguments)
+
+    monkeypatch.setattr(ArrayAdapter, "fit", counted)
+    return targets
+
+
+def test_a_second_search_reuses_what_is_trained(tmp_path, fits):
+    first = fitted(MCNILM({"cache_dir": tmp_path}))
+    fits.clear()
+    second = fitted(MCNILM({"cache_dir": tmp_path}), names=["heater", "cooler"])
+    fitted(MCNILM({"cache_dir": tmp_path, "search": "exhaustive", "refit": False, "metric": "f1"}))
+    assert not fits
+    assert_frame_equal(predict(first, home()), predict(second, home()), check_like=True)
+
+
+@pytest.mark.parametrize(
+    ("params", "change", "retrained"),
+    [
+        ({"seed": 1}, lambda table: table, {"cooler", "heater"}),
+        ({"sub_model_params": {"estimate": "mean"}}, lambda table: table, {"cooler", "heater"}),
+        ({}, lambda table: table.assign(mains=table["mains"] + 1), {"cooler", "heater"}),
+        ({}, lambda table: table.drop(table.index[50]), {"cooler", "heater"}),
+        ({}, lambda table: table.tz_convert("Asia/Tokyo"), {"cooler", "heater"}),
+        ({}, lambda table: table.assign(cooler=table["cooler"] / 2), {"cooler"}),
+    ],
+)
+def test_changed_data_or_parameters_miss(tmp_path, fits, params, change, retrained):
+    fitted(MCNILM({"cache_dir": tmp_path, "max_length": 1}))
+    fits.clear()
+    fitted(MCNILM({"cache_dir": tmp_path, "max_length": 1} | params), change(home()))
+    assert set(fits) == retrained
+
+
+def test_a_changed_removed_appliance_misses(tmp_path, fits):
+    fitted(MCNILM({"cache_dir": tmp_path, "refit": False}))
+    fits.clear()
+    fitted(MCNILM({"cache_dir": tmp_path, "refit": False}), home().eval("cooler = cooler / 2"))
+    assert sorted(fits) == ["cooler", "cooler", "heater"]
+
+
+def test_a_damaged_entry_is_trained_again(tmp_path, fits):
+    first = fitted(MCNILM({"cache_dir": tmp_path, "max_length": 1}))
+    entry = next(tmp_path.iterdir())
+    entry.write_bytes(entry.read_bytes()[:500])
+    fits.clear()
+    second = fitted(MCNILM({"cache_dir": tmp_path, "max_length": 1}))
+    assert len(fits) == 1
+    assert_frame_equal(predict(first, home()), predict(second, home()))
+
+
+def test_the_same_readings_as_another_signal_miss(tmp_path, fits):
+    table = home()
+    for name, label in [("current", ("current", "")), ("reactive", ("power", "reactive"))]:
+        given = frame(table["mains"]).join(frame(table["mains"] / 230, label))
+        model = MCNILM({"cache_dir": tmp_path, "extra_signals": [name]})
+        model.partial_fit([given], meters(table, names=["heater"]))
+    assert fits == ["heater", "heater"]
+
+
+@pytest.mark.skipif(not find_spec("keras"), reason="needs the extra 'networks'")
+@pytest.mark.parametrize(("probe", "answer"), [("has_bfloat16", True), ("backend", "another")])
+def test_a_network_from_another_processor_or_back_end_misses(tmp_path, monkeypatch, probe, answer):
+    trained = []
+    monkeypatch.setattr(
+        ArrayAdapter, "fit", lambda self, *arguments: trained.append(self.appliance)
+    )
+    monkeypatch.setattr(ArrayAdapter, "export", lambda self: "weights")
+    monkeypatch.setattr(ArrayAdapter, "restore", lambda self, tree: None)
+    monkeypatch.setattr(keras_models, "has_bfloat16", lambda: False)
+    params = {"cache_dir": tmp_path, "sub_model": "dae"}
+    for _ in range(2):
+        fitted(MCNILM(params), names=["heater"])
+    assert len(trained) == 1
+    monkeypatch.setattr(keras_models, probe, lambda: answer)
+    fitted(MCNILM(params), names=["heater"])
+    assert len(trained) == 2
+
+
+def test_table_4_resumes_only_on_the_same_readings(tmp_path):
+    def alone(scale):
+        table = home() * scale
+        arrays = recording(table["mains"]), table[["heater"]].to_numpy()
+        protocol = Protocol("home", ["heater"], "co", arrays, 0.25, arrays, {})
+        return table4(protocol, ["hart85"], ["default"], {}, tmp_path)["alone"].item()
+
+    assert alone(1) == alone(1) == pytest.approx(alone(2) / 2, rel=0.1)
+    assert len((tmp_path / "table4.jsonl").read_text().splitlines()) == 2

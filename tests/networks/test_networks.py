@@ -1,0 +1,150 @@
+import os
+import subprocess
+import sys
+from collections import defaultdict
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from experiments.mc_paper.generality import lone_params
+from nilmtk_mc import DAE, MCNILM
+from nilmtk_mc.networks import keras_models
+from nilmtk_mc.networks.layouts import NO_ROW, DayImages, Windows
+from nilmtk_mc.networks.training import validation_rows
+from tests.helpers import NETWORKS, fitted, home, predict, recording
+
+needs_keras = pytest.mark.skipif(not find_spec("keras"), reason="needs the extra 'networks'")
+run_lengths = st.lists(st.integers(1, 60), min_size=1, max_size=5)
+
+
+@given(lengths=run_lengths, length=st.integers(2, 30), whole=st.booleans())
+def test_windows_stay_in_their_run_and_cover_every_row(lengths, length, whole):
+    layout = Windows(recording(np.zeros(sum(lengths)), lengths), length, None if whole else 1)
+    inputs, targets = layout.rows(np.asarray(layout.covering))
+    run_of = np.repeat(np.arange(len(lengths)), lengths)
+    assert (run_of[inputs] == run_of[inputs[:, :1]]).all()
+    assert set(targets.ravel()) - {NO_ROW} == set(range(sum(lengths)))
+
+
+@given(lengths=run_lengths, period=st.sampled_from([7.0, 900.0, 3600.0]), split=st.booleans())
+def test_day_images_predict_each_row_once_and_keep_buildings_apart(lengths, period, split):
+    buildings = np.arange(len(lengths)) * split
+    layout = DayImages(recording(np.zeros(sum(lengths)), lengths, period, buildings))
+    inputs, targets = layout.rows(layout.covering)
+    assert sorted(targets[targets != NO_ROW]) == list(range(sum(lengths)))
+    building_of = np.repeat(buildings, lengths)
+    assert all(len(set(building_of[tile[tile != NO_ROW]])) == 1 for tile in inputs)
+
+
+def test_hourly_data_folds_into_the_papers_image():
+    layout = DayImages(recording(np.zeros(112 * 24), period=3600.0))
+    assert layout.rows(layout.covering)[0].tolist() == [np.arange(2688).reshape(112, 24).tolist()]
+
+
+def test_validation_is_contiguous_and_has_the_appliance_at_work():
+    watts = np.zeros(700)
+    watts[:500:50] = 1000
+    rows = np.flatnonzero(validation_rows(watts))
+    assert np.ptp(rows) + 1 == len(rows) == 100
+    assert watts[rows].any()
+
+
+@needs_keras
+@pytest.mark.parametrize(("name", "before", "after"), [("gru", 2, 0), ("seq2point", 15, 14)])
+def test_an_impulse_is_seen_from_the_right_rows(name, before, after):
+    cls, params = NETWORKS[name]
+    model = fitted(cls(params), home().assign(heater=lambda t: t["mains"]), names=["heater"])
+    steady = home(100).assign(mains=900.0)
+    struck = steady.copy()
+    struck.loc[struck.index[50], "mains"] = 9000
+    moved = np.flatnonzero(predict(model, struck)["heater"] != predict(model, steady)["heater"])
+    assert (moved.min(), moved.max()) == (50 - after, 50 + before)
+
+
+@needs_keras
+@pytest.mark.parametrize("name", NETWORKS)
+def test_each_network_learns(name):
+    cls, params = NETWORKS[name]
+    longer = {"n_epochs": 150 if name == "treecnn" else 12, "learning_rate": 0.005}
+    model = fitted(cls(params | longer), home(3000), names=["heater"])
+    test = home(2000, seed=1)
+    error = (predict(model, test)["heater"] - test["heater"]).abs().mean()
+    assert error < test["heater"].mean() / 2
+
+
+@needs_keras
+@pytest.mark.parametrize("name", NETWORKS)
+def test_the_users_keras_settings_change_nothing(name, monkeypatch):
+    cls, params = NETWORKS[name]
+    expected = predict(fitted(cls(params), names=["heater"]), home())
+    config = sys.modules["keras"].config
+    monkeypatch.setattr(keras_models, "_idle", defaultdict(list))
+    config.set_image_data_format("channels_first")
+    config.set_dtype_policy("mixed_float16")
+    try:
+        watts = predict(fitted(cls(params), names=["heater"]), home())
+    finally:
+        config.set_image_data_format("channels_last")
+        config.set_dtype_policy("float32")
+    np.testing.assert_allclose(watts, expected, rtol=0.01, atol=1)
+
+
+@needs_keras
+def test_a_network_that_overflows_is_an_error_not_zeros():
+    with pytest.raises(ValueError, match="Lower 'learning_rate'"):
+        fitted(DAE(NETWORKS["dae"][1] | {"learning_rate": 1e30}), names=["heater"])
+
+
+@needs_keras
+@pytest.mark.parametrize(("name", "n_epochs"), [("dae", 12), ("treecnn", 120)])
+def test_table_4_gives_a_lone_network_the_epochs_of_a_parent_and_a_child(name, n_epochs):
+    assert lone_params(name, {}) == {"n_epochs": n_epochs}
+
+
+@needs_keras
+@pytest.mark.parametrize("warm_start", [True, False])
+def test_chained_networks_start_from_the_lone_one_unless_told_not_to(warm_start):
+    params = NETWORKS["dae"][1] | {"learning_rate": 1e-9, "warm_start": warm_start}
+    model = fitted(MCNILM({"sub_model": "dae", "sub_model_params": params}))
+    pool = model._pool([0, 1], recording(home()["mains"]), home()[["cooler", "heater"]].to_numpy())
+    pool.train([((), 0), ((1,), 0)])
+    lone, chained = (sub.model.networks_[0].weights[0] for sub in pool.models.values())
+    assert np.allclose(lone, chained, atol=1e-6) == warm_start
+
+
+def test_without_keras_the_error_names_the_extra(monkeypatch):
+    monkeypatch.setattr(keras_models, "find_spec", lambda name: None)
+    with pytest.raises(ImportError, match=r"\[networks\]"):
+        MCNILM({"sub_model": "gru"})
+
+
+def test_any_back_end_will_do_since_keras_has_its_own_settings_file(monkeypatch):
+    monkeypatch.delenv("KERAS_BACKEND", raising=False)
+    monkeypatch.setattr(keras_models, "find_spec", lambda name: name in ("keras", "torch") or None)
+    assert DAE({}).MODEL_NAME == "DAE"
+
+
+@pytest.mark.skipif(not find_spec("tensorflow"), reason="needs the extra 'networks'")
+def test_many_threads_print_nothing_and_tensorflows_log_still_works():
+    code = (
+        "import logging; from tests.helpers import fitted, home, make;"
+        "table = home().assign(a=21, b=22, c=23);"
+        "fitted(make('dae', n_jobs=6), table, names=[*'abc', *home()][:6]);"
+        "logging.getLogger('tensorflow').warning('heard')"
+    )
+    settings = os.environ | {"KERAS_BACKEND": "tensorflow"}
+    run = subprocess.run([sys.executable, "-c", code], env=settings, capture_output=True, text=True)
+    assert not run.stdout
+    assert run.stderr.splitlines()[0] == "heard"
+
+
+def test_tensorflow_is_not_loaded_by_the_other_models():
+    code = (
+        "import sys, nilmtk_crf; assert 'nilmtk_mc' not in sys.modules;"
+        "from tests.helpers import fitted, make; fitted(make('mc-crf'));"
+        "assert not {'keras', 'tensorflow'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
