@@ -4,7 +4,6 @@ python -m experiments.benchmarks.exports
 """
 
 import tempfile
-import time
 from pathlib import Path
 
 import pandas as pd
@@ -28,10 +27,9 @@ def write(path: Path, kind: str, years: int) -> None:
 
 
 def measure(path: Path) -> dict[str, float]:
-    started = time.process_time()
     with measured() as row:
         rows = len(read_meter_csv(path))
-    return row | {"CPU s": time.process_time() - started, "rows": rows}
+    return row | {"rows": rows}
 
 
 def main() -> None:

@@ -66,7 +66,7 @@ def find_meter(elec: MeterGroup, name: Hashable) -> Meter:
         lambda item: kind == "tumble dryer" and tuple(item.identifier) == ("spin dryer", instance),
     ]
     for test in tests:
-        meters = [meter for meter in _sub_meters(elec) if any(map(test, meter.appliances))]
+        meters = [meter for meter in sub_meters(elec) if any(map(test, meter.appliances))]
         if len(meters) == 1:
             return _with_times(meters[0], text)
         if meters:
@@ -90,7 +90,7 @@ def appliance_names(elec: MeterGroup) -> list[str]:
     labels = _labels(elec)
     return [
         labels[max(meter.appliances, key=lambda a: bool(a.metadata.get("dominant_appliance")))]
-        for meter in _sub_meters(elec)
+        for meter in sub_meters(elec)
     ]
 
 
@@ -176,7 +176,7 @@ def _with_times(meter: Meter, what: str) -> Meter:
     return meter
 
 
-def _sub_meters(elec: MeterGroup) -> list[Meter]:
+def sub_meters(elec: MeterGroup) -> list[Meter]:
     """NILMTK hangs appliances that have no meter on mains, which is not their power."""
     return [
         meter

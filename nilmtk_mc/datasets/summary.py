@@ -55,11 +55,12 @@ def describe_building(
 def building_notes(dataset: DataSet, number: int, appliances: Collection[str] | None) -> list[str]:
     """What a building's converter noted, and the meters that are used and left out."""
     building = dataset.buildings[number]
-    meters = lookup.find_meters(building.elec, lookup.appliance_names(building.elec))
+    names = lookup.appliance_names(building.elec)
+    meters = dict(zip(names, lookup.sub_meters(building.elec), strict=True))
     used = meters if appliances is None else lookup.find_meters(building.elec, appliances)
     unused = [name for name in meters if not any(meters[name] is one for one in used.values())]
-    names = [_with_raw_name(name, meter) for name, meter in used.items()]
-    return [*map(str, building.metadata.get("notes", ())), *appliance_notes(names, unused)]
+    shown = [_with_raw_name(name, meter) for name, meter in used.items()]
+    return [*map(str, building.metadata.get("notes", ())), *appliance_notes(shown, unused)]
 
 
 def appliance_notes(used: Collection[str], unused: Collection[str]) -> list[str]:

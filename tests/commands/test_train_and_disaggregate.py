@@ -1,5 +1,6 @@
 import io
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -85,6 +86,15 @@ def test_output_that_is_not_utf8_takes_any_name(house, monkeypatch, tmp_path):
     assert nilmtk_mc_cli.main(["train", str(tmp_path / "a.csv"), str(tmp_path), *arguments]) == 0
     sys.stdout.flush()
     assert b"Saved in" in printed.getvalue()
+
+
+def test_a_models_warnings_reach_the_terminal(house, tmp_path):
+    house[["mains"]].assign(kettle=house["kettle"] / 1000).to_csv(tmp_path / "meter.csv")
+    command = ["train", "meter.csv", "model", "--model=mcnilm", "--set=sub_model=co"]
+    done = subprocess.run(
+        [sys.executable, nilmtk_mc_cli.__file__, *command], cwd=tmp_path, capture_output=True
+    )
+    assert re.search(b"warning: .*'kettle'.* kW", done.stderr)
 
 
 def test_a_mistyped_year_in_a_nilmtk_file_is_named(cli, refused, model, house):

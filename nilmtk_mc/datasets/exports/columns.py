@@ -85,7 +85,7 @@ def build_frame(roles: Roles, time_title: str, options: Options) -> Result:
     became = [f"{MAINS} is {source(roles.drawn)}{net}"]
     became += [f"{name} is {source([sensor])}" for name, sensor in others.items()]
     if period := frame.attrs.get("period"):
-        became.append(f"The rows are not evenly spaced, so each became means over {period} s")
+        became.append(f"The rows are not evenly spaced, so they were averaged over {period} s")
     return Result(watts, became, losses + _left_out_in_words(left_out))
 
 

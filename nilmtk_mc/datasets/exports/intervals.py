@@ -76,8 +76,8 @@ def intervals_of(
         period = float(np.median(seconds[rhythm.periods[: len(seconds)] <= JITTER * finest]))
     else:
         period = max(p for p in PERIODS if p <= max(1, rhythm.periods[0]))
-    known = ~np.isnan(values)
-    starts, seconds, values = starts[known], seconds[known], values[known]
+    if not (known := ~np.isnan(values)).all():
+        starts, seconds, values = starts[known], seconds[known], values[known]
     is_steady = rhythm.is_regular and bool((seconds <= max(GAP * period, period + 1)).all())
     return Intervals(starts, seconds, values, period, is_steady)
 
@@ -86,7 +86,8 @@ def on_one_index(mains: Sequence[Intervals], others: Sequence[Intervals]) -> pd.
     """A column for each, indexed by nanoseconds. `attrs["period"]` is that of a grid, if any."""
     every, period = [*mains, *others], min(part.period for part in mains)
     if all(one.is_steady and _in_step(one, mains[0]) for one in every):
-        return pd.concat([pd.Series(one.values, one.starts) for one in every], axis=1, sort=True)
+        columns = [pd.Series(one.values, one.starts, copy=False) for one in every]
+        return pd.concat(columns, axis=1, sort=True, copy=False)
     starts, period = _grid(every, max(1, round(period)))
     frame = pd.DataFrame({at: _means(one, starts, period) for at, one in enumerate(every)}, starts)
     frame.attrs["period"] = period
@@ -122,14 +123,14 @@ def _in_step(one: Intervals, mains: Intervals) -> bool:
 
 def _grid(every: Sequence[Intervals], period: int) -> tuple[np.ndarray, int]:
     """The starts of the periods that any interval touches; gaps take no memory."""
-    starts = np.concatenate([one.starts for one in every])
-    ends = starts + np.round(np.concatenate([one.seconds for one in every]) * SECOND).astype("i8")
-    order = np.argsort(starts, kind="stable")
-    starts, ends = starts[order], np.maximum.accumulate(ends[order])
-    breaks = np.flatnonzero(starts[1:] > ends[:-1])
-    starts, ends = starts[np.r_[0, breaks + 1]], ends[np.r_[breaks, -1]]
+    stretches = [
+        _joined(one.starts, one.starts + np.round(one.seconds * SECOND).astype(np.int64))
+        for one in every
+        if len(one.starts)
+    ]
+    starts, ends = _joined(*map(np.concatenate, zip(*stretches, strict=True)))
 
-    most = max(ROWS_ALWAYS_ALLOWED, MOST_ROWS_PER_READING * len(order))
+    most = max(ROWS_ALWAYS_ALLOWED, MOST_ROWS_PER_READING * sum(len(one.starts) for one in every))
     least = (ends - starts).sum() / SECOND / most
     period = min(p for p in (period, *PERIODS) if p >= max(period, least))
     step = period * SECOND
@@ -139,6 +140,14 @@ def _grid(every: Sequence[Intervals], period: int) -> tuple[np.ndarray, int]:
     counts = stop - first
     places = np.repeat(first - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
     return origin + places * step, period
+
+
+def _joined(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The starts and ends of the stretches that some intervals cover."""
+    order = np.argsort(starts, kind="stable")
+    starts, ends = starts[order], np.maximum.accumulate(ends[order])
+    breaks = np.flatnonzero(starts[1:] > ends[:-1])
+    return starts[np.r_[0, breaks + 1]], ends[np.r_[breaks, -1]]
 
 
 def _means(one: Intervals, starts: np.ndarray, period: int) -> np.ndarray:

@@ -37,9 +37,12 @@ class Sensor:
         if (bad := self.rows["value"] == UNREADABLE).any():
             problem = f"in column {self.title.text!r} is not a reading"
             times.refuse_cell(line := bad.idxmax(), self.unreadable[line], problem)
-        rows = self.rows.set_index("time").replace({"value": {MARKED_MISSING: np.nan}})
-        if rows.index.is_unique:
-            return rows.sort_index()
+        columns = {name: cells.to_numpy() for name, cells in self.rows.items() if name != "time"}
+        if (marked := columns["value"] == MARKED_MISSING).any():
+            columns["value"] = np.where(marked, np.nan, columns["value"])
+        rows = pd.DataFrame(columns, pd.DatetimeIndex(self.rows["time"], copy=False), copy=False)
+        if (np.diff(rows.index.asi8) > 0).all():
+            return rows
         groups = rows.groupby(level=0)
         differ = groups["value"].max() > groups["value"].min()
         if not differ.any():
@@ -70,7 +73,8 @@ def find_sensors(layout: Layout, table: Table, options: Options) -> list[Sensor]
             own = own.assign(time=placed.tz_convert(zone))
         for at, values in table.numbers.iloc[positions].items():
             title = titles.read_title(_title(layout.header[at], owner, unit, len(owners) > 1))
-            said = own.assign(value=values.to_numpy())
+            # The columns of a wide file share one copy of the times.
+            said = pd.concat([own, values.rename("value")], axis=1, copy=False)
             said = said.dropna(subset="value") if values.hasnans else said
             if len(said) or len(owners) == 1:
                 sensors.append(Sensor(title, said, table.unreadable[at]))

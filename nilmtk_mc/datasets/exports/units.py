@@ -52,7 +52,9 @@ def without_codes(readings: pd.DataFrame, unit: Unit) -> tuple[pd.DataFrame, int
     below = values[values < 0].unique()
     codes = [*below] if len(below) == 1 and below[0] in LOW_CODES else []
     is_code = values.isin(codes + ([] if unit.quantity == "energy" else [*HIGH_CODES]))
-    return readings.assign(value=values.mask(is_code)), is_code.sum()
+    if is_code.any():
+        readings = readings.assign(value=values.mask(is_code))
+    return readings, is_code.sum()
 
 
 def check_mains(parts: dict[Sensor, pd.DataFrame], default: Unit | None) -> None:
