@@ -1,4 +1,4 @@
-"""NILMTK's Disaggregator API on top of a model that sees only arrays."""
+"""The base class of all our models: NILMTK's Disaggregator API on top of a fit on arrays."""
 
 import logging
 import operator
@@ -12,13 +12,16 @@ import numpy as np
 import pandas as pd
 from nilmtk.disaggregate import Disaggregator
 
-from nilmtk_crf.host import frames, signals
+from nilmtk_crf.common_params import CommonParams
+from nilmtk_crf.host import frames, prediction, signals
+from nilmtk_crf.host.prediction import UsableRows
+from nilmtk_crf.host.signal_source import SignalSource
 from nilmtk_crf.host.training_set import TrainingSet
 from nilmtk_crf.plugs import check_mains_in_watts
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.support import saving
 from nilmtk_crf.support.files import PathLike, check_writable
-from nilmtk_crf.support.params import ALIASES, Param, flag, folder, is_whole, read_params, whole
+from nilmtk_crf.support.params import ALIASES, Groups, as_help, read_params
 from nilmtk_crf.support.progress import is_watched
 from nilmtk_crf.support.workers import Workers
 from nilmtk_crf.totals import within_mains
@@ -26,20 +29,6 @@ from nilmtk_crf.totals import within_mains
 log = logging.getLogger(__name__)
 
 NO_WATTS = np.float32(0)
-NOTABLE_GAPS = 0.01  # of the time that the frames span
-
-Home = tuple[np.ndarray, Recording | None]  # the times of a frame's usable rows, and those rows
-
-COMMON_PARAMS = {
-    "seed": whole(0, least=0),
-    "n_jobs": Param(None, "a number of cores, or -1 for all", lambda v: is_whole(v) and v != 0),
-    "verbose": Param(None, "True or False", lambda v: v in (0, 1, 2)),
-    "save_model_path": folder(),
-    "pretrained_model_path": folder(),
-    "chunk_wise_training": flag(False),
-    **signals.PARAMS,
-}
-
 
 Value = TypeVar("Value")
 
@@ -50,7 +39,7 @@ class Fitted(Generic[Value]):
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
 
-    def __get__(self, model: "ArrayModel | None", owner: type) -> Value:
+    def __get__(self, model: "ArrayDisaggregator | None", owner: type) -> Value:
         # Python comes here only while the model has no value of its own.
         if model is None:
             return self  # type: ignore[return-value]
@@ -62,11 +51,22 @@ class Fitted(Generic[Value]):
         return vars(model)[self._name]
 
 
-class ArrayModel:
-    """Subclasses write the methods at the end of this class."""
+class ArrayDisaggregator(Disaggregator):
+    """Takes and returns NILMTK's frames. A subclass sees only arrays.
 
+    It declares `PARAMS`, and writes the methods at the end of this class.
+    """
+
+    PARAMS: ClassVar[Groups] = ()  # besides CommonParams
     # Parameters that say how to run a model, not what it is. They are not saved.
-    RUN_PARAMS: ClassVar[tuple[str, ...]] = ()
+    RUN_PARAMS: ClassVar[tuple[str, ...]] = (
+        "n_jobs",
+        "verbose",
+        "save_model_path",
+        "pretrained_model_path",
+        "chunk_wise_training",
+        "signal_source",
+    )
     # Parameters that are saved, but that the loading model's own dict may override.
     PREDICTION_PARAMS: ClassVar[tuple[str, ...]] = ()
 
@@ -75,10 +75,90 @@ class ArrayModel:
     appliances_ = Fitted[list[Hashable]]()
     sample_period_ = Fitted[float]()
 
+    def __init_subclass__(cls) -> None:
+        if cls.__doc__:
+            cls.__doc__ = cls.__doc__.replace("{parameters}", cls._parameters_help())
+
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
+        """Check the parameters. An unknown key or a bad value raises ValueError."""
+        given = {} if params is None else params
+        if not isinstance(given, Mapping):
+            raise ValueError(f"{type(self).__name__} takes one dict of parameters, not {given!r}.")
+        self._set_params(given)
+        self._given = {ALIASES.get(key, key): value for key, value in given.items()}
+        self._source = SignalSource(self.params["signal_source"])
+        self._chunks = TrainingSet()
         self._fitted = False
-        self._set_params({} if params is None else params)
-        self._given = {ALIASES.get(key, key): value for key, value in (params or {}).items()}
+        self._waiting = False  # chunks are stored that the fit has not seen
+        self._power_label: Hashable = frames.ACTIVE
+        # API reads these, and skips training when there is a path to load from.
+        self.chunk_wise_training = self.params["chunk_wise_training"]
+        self.save_model_path = self.params["save_model_path"]
+        self.load_model_path = self.params["pretrained_model_path"]
+        if self.load_model_path:
+            self.load_model(self.load_model_path)
+
+    def partial_fit(
+        self, train_main: Any, train_appliances: Any, current_epoch: int = 0, **load_kwargs: Any
+    ) -> None:
+        """Train on a list of mains frames and a list of (appliance, list of frames).
+
+        Each list of frames has one frame per building, with a time index and a column of watts.
+        Give an empty frame where a building lacks the appliance. The other arguments are ignored.
+
+        With `chunk_wise_training`, calls add up and the fit waits for the model's first use.
+        Without it, each call trains a new model.
+        """
+        if self.save_model_path:
+            check_writable(self.save_model_path)
+            self._check_savable()
+        if self.chunk_wise_training:
+            self._gather(self._chunks, train_main, train_appliances)
+            for name in [name for name in vars(self) if name.endswith("_")]:
+                delattr(self, name)
+            self._fitted, self._waiting = False, True
+        else:
+            self._train(self._gather(TrainingSet(), train_main, train_appliances))
+
+    def disaggregate_chunk(self, test_mains: Any) -> list[pd.DataFrame]:
+        """Each appliance's watts: for each frame in the list `test_mains`, one on the same index.
+
+        A short dropout of mains is bridged and gets an estimate. Rows in a longer gap get 0.
+        """
+        return self._tabulate(test_mains, self._possible_watts)
+
+    def energy(self, test_mains: Any) -> pd.Series:
+        """Each appliance's kWh over a list of mains frames, from the model's mean estimate.
+
+        Short dropouts count, whether their rows are NaN or absent. Longer gaps do not.
+        """
+        self._require_fit()
+        homes = self._read(frames.as_frames(test_mains, "Mains"))
+        prediction.warn_of_gaps(homes, self.sample_period_)
+        totals = np.zeros(len(self.appliances_))
+        for watts in self._run_on(homes, partial(self._possible_watts, unbiased=True)):
+            totals += watts.sum(axis=0, dtype=np.float64)
+        names = frames.appliance_index(self.appliances_)
+        return pd.Series(totals * self.sample_period_ / 3.6e6, names, name="kWh")
+
+    def summary(self) -> pd.DataFrame:
+        """What the model has learned, one row per appliance."""
+        self._require_fit()
+        return pd.DataFrame(self._summary(), frames.appliance_index(self.appliances_))
+
+    def save_model(self, folder_name: PathLike) -> None:
+        """Write the fitted model to nilmtk-mc-model.zip in this folder, which is made if needed.
+
+        An earlier model there is replaced, and other files are left alone.
+        """
+        saving.write_model(folder_name, self.to_tree())
+
+    def load_model(self, folder_name: PathLike) -> None:
+        """Become the model that was saved in this folder, with its parameters. No pickle is run."""
+        with saving.open_model(folder_name) as tree:
+            if tree["class"] != self.saved_name():
+                raise ValueError(f"it holds a {tree['class']}, not a {self.saved_name()}.")
+            self.from_tree(tree)
 
     def fit_arrays(self, appliances: list[Hashable], mains: Recording, watts: np.ndarray) -> None:
         """Learn from `watts`, (samples, appliances), which is NaN where there is no label."""
@@ -98,11 +178,6 @@ class ArrayModel:
         """Watts as float32 (samples, appliances). `unbiased` asks for the right total energy."""
         return self._predict(mains, unbiased)
 
-    def summary(self) -> pd.DataFrame:
-        """What the model has learned, one row per appliance."""
-        self._require_fit()
-        return pd.DataFrame(self._summary(), frames.appliance_index(self.appliances_))
-
     def to_tree(self) -> dict[str, Any]:
         """The fitted model as plain values and arrays."""
         self._require_fit()
@@ -113,16 +188,19 @@ class ArrayModel:
             "appliances": self.appliances_,
             "sample_period": self.sample_period_,
             "model": self._export(),
+            "power_label": self._power_label,
         }
 
     def from_tree(self, tree: dict[str, Any]) -> None:
+        """Become the model that `to_tree` gave."""
         with self._all_or_nothing():
             self._set_params(self._loaded_params(tree["params"]))
             self.appliances_, self.sample_period_ = tree["appliances"], tree["sample_period"]
             self._restore(tree["model"])
             if len(self._summary()) != len(self.appliances_):
                 raise ValueError("its parts do not match its appliances.")
-            self._fitted = True
+            self._power_label, self._chunks = tree["power_label"], TrainingSet()
+            self._fitted, self._waiting = True, False
 
     @classmethod
     def saved_name(cls) -> str:
@@ -140,8 +218,20 @@ class ArrayModel:
         state = f"fitted at {self.sample_period_:g} s" if self._fitted else "not fitted"
         return f"{self.MODEL_NAME}, {state}"
 
-    def _set_params(self, given: Any) -> None:
-        self.params = read_params(given, self._declared_params(given), type(self).__name__)
+    # Parameters
+
+    @classmethod
+    def _parameters_help(cls) -> str:
+        return "Parameters, in one dict, and their defaults:\n" + as_help(
+            [*cls.PARAMS, CommonParams]
+        )
+
+    def _declared_params(self, given: Mapping[str, Any]) -> Groups:
+        return self.PARAMS
+
+    def _set_params(self, given: Mapping[str, Any]) -> None:
+        groups: Groups = [CommonParams, *self._declared_params(given)]
+        self.params = read_params(given, groups, type(self).__name__)
         self._configure()
 
     def _saved_params(self) -> dict[str, Any]:
@@ -156,18 +246,32 @@ class ArrayModel:
         verbose = self.params["verbose"]
         return Workers(self.params["n_jobs"], is_watched() if verbose is None else bool(verbose))
 
+    # Training
+
+    def _gather(self, rows: TrainingSet, train_main: Any, train_appliances: Any) -> TrainingSet:
+        label, names = rows.power_label or frames.ACTIVE, self.params["extra_signals"]
+        given = frames.as_frames(train_main, "Mains")
+        mains = [signals.mains_signals(frame, label, names, self._source) for frame in given]
+        rows.add(mains, train_appliances, self.chunk_wise_training)
+        return rows
+
+    def _train(self, rows: TrainingSet) -> None:
+        appliances, label, arrays = rows.appliances, rows.power_label, rows.to_arrays()
+        del rows  # a second copy of years of data is too much to keep while fitting
+        with self._all_or_nothing():
+            self._power_label, self._waiting = label, False
+            self.fit_arrays(appliances, *arrays)
+        if self.save_model_path:
+            self.save_model(self.save_model_path)
+
     def _fit_if_waiting(self) -> None:
-        """Run a fit that was put off until the model's first use."""
+        if self._waiting:
+            self._train(self._chunks)
 
     def _require_fit(self) -> None:
         self._fit_if_waiting()
         if not self._fitted:
             raise RuntimeError(f"{self.MODEL_NAME} is not fitted: call partial_fit or load_model.")
-
-    def _forget_fit(self) -> None:
-        self._fitted = False
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
 
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:
@@ -179,8 +283,50 @@ class ArrayModel:
             self.__dict__ = before
             raise
 
-    def _declared_params(self, given: Any) -> Mapping[str, Param]:
-        raise NotImplementedError
+    # Prediction
+
+    def _possible_watts(self, mains: Recording, unbiased: bool = False) -> np.ndarray:
+        return within_mains(self.predict_arrays(mains, unbiased), mains)
+
+    def _read(self, given: list[pd.DataFrame]) -> list[UsableRows]:
+        homes, period, names = [], self.sample_period_, self.params["extra_signals"]
+        for building, frame in enumerate(given):
+            prediction.check_frame(frame, period)
+            table = signals.mains_signals(frame, self._power_label, names, self._source, period)
+            homes.append(home := prediction.usable_rows(table, building, period))
+            if home.mains is not None:
+                check_mains_in_watts(home.mains, self.typical_watts())
+        return homes
+
+    def _run_on(
+        self, homes: list[UsableRows], predict: Callable[[Recording], np.ndarray]
+    ) -> list[np.ndarray]:
+        """`predict`'s rows for each home that has any."""
+        shared = self._workers.share(predict)
+        jobs = [(shared, mains) for _, mains in homes if mains is not None]
+        return self._workers.map(operator.call, jobs, "Predicting")
+
+    def _tabulate(
+        self,
+        test_mains: Any,
+        predict: Callable[[Recording], np.ndarray],
+        columns: pd.Index | None = None,
+        fill: Any = NO_WATTS,
+    ) -> list[pd.DataFrame]:
+        """`predict`'s rows for each mains frame, on its index. Columns default to appliances."""
+        self._require_fit()
+        columns = frames.appliance_index(self.appliances_) if columns is None else columns
+        given = frames.as_frames(test_mains, "Mains")
+        homes = self._read(given)
+        predictions = iter(self._run_on(homes, predict))
+        tables = []
+        for frame, (times, mains) in zip(given, homes, strict=True):
+            values = np.full((0, len(columns)), fill) if mains is None else next(predictions)
+            laid = frames.spread(values, times, self.sample_period_, frame, fill)
+            tables.append(pd.DataFrame(laid, frame.index, columns))
+        return tables
+
+    # What a subclass writes
 
     def _configure(self) -> None:
         """Set MODEL_NAME, and whatever else follows from `self.params`."""
@@ -208,172 +354,3 @@ class ArrayModel:
 
     def _summary(self) -> list[dict[str, Any]]:
         raise NotImplementedError
-
-
-class ArrayDisaggregator(ArrayModel, Disaggregator):
-    """Takes and returns NILMTK's frames. `ArrayModel` has the methods that subclasses write."""
-
-    RUN_PARAMS: ClassVar[tuple[str, ...]] = (
-        "n_jobs",
-        "verbose",
-        "save_model_path",
-        "pretrained_model_path",
-        "chunk_wise_training",
-        "signal_source",
-    )
-
-    def __init__(self, params: Mapping[str, Any] | None = None) -> None:
-        super().__init__(params)
-        self._chunks = TrainingSet()
-        self._waiting = False  # chunks are stored that the fit has not seen
-        self._power_label: Hashable = frames.ACTIVE
-        # API reads these, and skips training when there is a path to load from.
-        self.chunk_wise_training = self.params["chunk_wise_training"]
-        self.save_model_path = self.params["save_model_path"]
-        self.load_model_path = self.params["pretrained_model_path"]
-        if self.load_model_path:
-            self.load_model(self.load_model_path)
-
-    def partial_fit(
-        self, train_main: Any, train_appliances: Any, current_epoch: int = 0, **load_kwargs: Any
-    ) -> None:
-        """Train on a list of mains frames and a list of (appliance, list of frames).
-
-        With `chunk_wise_training`, calls add up and the fit waits for the model's first use.
-        Without it, each call trains a new model.
-        """
-        if self.save_model_path:
-            check_writable(self.save_model_path)
-            self._check_savable()
-        if self.chunk_wise_training:
-            self._gather(self._chunks, train_main, train_appliances)
-            self._forget_fit()
-            self._waiting = True
-        else:
-            self._train(self._gather(TrainingSet(), train_main, train_appliances))
-
-    def disaggregate_chunk(self, test_mains: Any) -> list[pd.DataFrame]:
-        """Each appliance's watts: one frame per mains frame.
-
-        A short dropout of mains is bridged and gets an estimate. Rows in a longer gap get 0.
-        """
-        return self._tabulate(test_mains, self._possible_watts)
-
-    def energy(self, test_mains: Any) -> pd.Series:
-        """Each appliance's kWh over all the frames, from the model's mean estimate.
-
-        Short dropouts count, whether their rows are NaN or absent. Longer gaps do not.
-        """
-        self._require_fit()
-        homes = self._read_all(frames.as_frames(test_mains, "Mains"))
-        _warn_of_gaps([times for times, _ in homes], self.sample_period_)
-        totals = np.zeros(len(self.appliances_))
-        for watts in self._run_on(homes, partial(self._possible_watts, unbiased=True)):
-            totals += watts.sum(axis=0, dtype=np.float64)
-        names = frames.appliance_index(self.appliances_)
-        return pd.Series(totals * self.sample_period_ / 3.6e6, names, name="kWh")
-
-    def save_model(self, folder_name: PathLike) -> None:
-        saving.write_model(folder_name, self.to_tree())
-
-    def load_model(self, folder_name: PathLike) -> None:
-        with saving.open_model(folder_name) as tree:
-            if tree["class"] != self.saved_name():
-                raise ValueError(f"it holds a {tree['class']}, not a {self.saved_name()}.")
-            self.from_tree(tree)
-
-    def to_tree(self) -> dict[str, Any]:
-        return super().to_tree() | {"power_label": self._power_label}
-
-    def from_tree(self, tree: dict[str, Any]) -> None:
-        super().from_tree(tree)
-        self._power_label, self._chunks, self._waiting = tree["power_label"], TrainingSet(), False
-
-    def _declared_params(self, given: Any) -> Mapping[str, Param]:
-        return COMMON_PARAMS
-
-    def _gather(self, rows: TrainingSet, train_main: Any, train_appliances: Any) -> TrainingSet:
-        given = frames.as_frames(train_main, "Mains")
-        mains = [self._signals(frame, rows.power_label or frames.ACTIVE) for frame in given]
-        rows.add(mains, train_appliances, self.chunk_wise_training)
-        return rows
-
-    def _train(self, rows: TrainingSet) -> None:
-        appliances, label, arrays = rows.appliances, rows.power_label, rows.to_arrays()
-        del rows  # a second copy of years of data is too much to keep while fitting
-        with self._all_or_nothing():
-            self._power_label, self._waiting = label, False
-            self.fit_arrays(appliances, *arrays)
-        if self.save_model_path:
-            self.save_model(self.save_model_path)
-
-    def _fit_if_waiting(self) -> None:
-        if self._waiting:
-            self._train(self._chunks)
-
-    def _signals(
-        self, frame: pd.DataFrame, prefer: Hashable, period: float | None = None
-    ) -> pd.DataFrame:
-        names, source = self.params["extra_signals"], self.params["signal_source"]
-        return signals.mains_signals(frame, prefer, names, source, period)
-
-    def _possible_watts(self, mains: Recording, unbiased: bool = False) -> np.ndarray:
-        return within_mains(self.predict_arrays(mains, unbiased), mains)
-
-    def _read_all(self, given: list[pd.DataFrame]) -> list[Home]:
-        return [self._read(frame, building) for building, frame in enumerate(given)]
-
-    def _read(self, frame: pd.DataFrame, building: int) -> Home:
-        period = self.sample_period_
-        frames.check_size(len(frame))
-        steps = frames.steps_between(frames.timestamps(frame))
-        frames.check_period(steps, period, "The mains have", "the model was trained at")
-        power, *extra = frames.columns_of(self._signals(frame, self._power_label, period))
-        readings = frames.align(
-            [power, *(signals.filled(signal, power) for signal in extra)], building
-        )
-        if not len(readings.times):
-            return readings.times, None
-        readings = frames.bridge(readings, 1 + len(extra), period)
-        recording, _ = frames.to_recording([readings], 1 + len(extra), period)
-        check_mains_in_watts(recording, self.typical_watts())
-        return readings.times, recording
-
-    def _run_on(
-        self, homes: list[Home], predict: Callable[[Recording], np.ndarray]
-    ) -> list[np.ndarray]:
-        """`predict`'s rows for each home that has any."""
-        shared = self._workers.share(predict)
-        jobs = [(shared, mains) for _, mains in homes if mains is not None]
-        return self._workers.map(operator.call, jobs, "Predicting")
-
-    def _tabulate(
-        self,
-        test_mains: Any,
-        predict: Callable[[Recording], np.ndarray],
-        columns: pd.Index | None = None,
-        fill: Any = NO_WATTS,
-    ) -> list[pd.DataFrame]:
-        """`predict`'s rows for each mains frame, on its index. Columns default to appliances."""
-        self._require_fit()
-        columns = frames.appliance_index(self.appliances_) if columns is None else columns
-        given = frames.as_frames(test_mains, "Mains")
-        homes = self._read_all(given)
-        predictions = iter(self._run_on(homes, predict))
-        tables = []
-        for frame, (times, mains) in zip(given, homes, strict=True):
-            values = np.full((0, len(columns)), fill) if mains is None else next(predictions)
-            laid = frames.spread(values, times, self.sample_period_, frame, fill)
-            tables.append(pd.DataFrame(laid, frame.index, columns))
-        return tables
-
-
-def _warn_of_gaps(times: list[np.ndarray], period: float) -> None:
-    spanned = sum((own[-1] - own[0]) / 1e9 + period for own in times if len(own))
-    lost = spanned - period * sum(map(len, times))
-    if lost > NOTABLE_GAPS * spanned:
-        log.warning(
-            "The energy leaves out %.1f of %.1f hours, in gaps of mains too long to bridge",
-            lost / 3600,
-            spanned / 3600,
-        )

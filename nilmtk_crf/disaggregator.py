@@ -1,24 +1,31 @@
 """The CRF as a NILMTK Disaggregator, in either preset."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, ClassVar, Protocol, Self
+from typing import Annotated, Any, ClassVar, Protocol, Self
 
 import numpy as np
 import pandas as pd
 
-from nilmtk_crf.base import COMMON_PARAMS, ArrayDisaggregator, Fitted
+from nilmtk_crf.base import ArrayDisaggregator, Fitted
 from nilmtk_crf.boosted import BoostedCRF
 from nilmtk_crf.paper import PaperCRF
 from nilmtk_crf.recording import Recording
-from nilmtk_crf.states import MAX_STATES, States, are_bounds
-from nilmtk_crf.support.params import Param, check_appliances, choice, did_you_mean
+from nilmtk_crf.states import States
+from nilmtk_crf.support.params import (
+    Groups,
+    Params,
+    as_help,
+    check_appliances,
+    did_you_mean,
+    one_of,
+)
 from nilmtk_crf.support.workers import Workers
 
 
 class Preset(Protocol):
     """A CRF over arrays. Appliances are in the order of the columns it was fitted on."""
 
-    PARAMS: ClassVar[dict[str, Param]]  # beyond those of both presets
+    PARAMS: ClassVar[type[Params]]  # besides CRFParams
 
     @property
     def states(self) -> list[States]: ...
@@ -50,30 +57,49 @@ class Preset(Protocol):
 
 PRESETS: dict[str, type[Preset]] = {"boosted": BoostedCRF, "paper": PaperCRF}
 
-PARAMS = COMMON_PARAMS | {
-    "preset": choice("boosted", "paper"),
-    "estimate": choice("median", "mean"),
-    "states": Param(
-        None,
-        f"a dict from appliance to a rising list of fewer than {MAX_STATES} watt values",
-        lambda v: isinstance(v, Mapping) and all(map(are_bounds, v.values())),
-    ),
-}
+
+class CRFParams(Params):
+    preset: Annotated[str, one_of(*PRESETS)] = "boosted"
+    """`"boosted"` scores each appliance's states with boosted trees. `"paper"` is the model of He,
+    Liu, Jiao and Yan (2019)."""
+    estimate: Annotated[str, one_of("median", "mean")] = "median"
+    """Which watts to predict: the `"median"`, or the `"mean"`, which keeps energy at some cost in
+    MAE."""
 
 
 class LinearChainCRFDisaggregator(ArrayDisaggregator):
     """A linear-chain conditional random field over appliance states.
 
-    The default preset scores states with boosted trees. `{"preset": "paper"}` is the model of
-    He, Liu, Jiao and Yan (2019). docs/parameters.md lists the parameters.
+    Example:
+
+    >>> from nilmtk_mc.datasets import simulate_house
+    >>> house = simulate_house(days=2)
+    >>> mains = [house[["mains"]]]
+    >>> crf = LinearChainCRFDisaggregator({"estimate": "mean"})
+    >>> crf.partial_fit(mains, [("fridge", [house[["fridge"]]])])
+    >>> list(crf.disaggregate_chunk(mains)[0])
+    ['fridge']
+
+    Fitted attributes:
+
+    appliances_
+        The appliances' names, in the order of the predicted columns.
+    sample_period_
+        Seconds between samples. Mains to predict must have the same period.
+    states_
+        Each appliance's states, with their `bounds`, `levels` and `means` in watts.
+
+    {parameters}
     """
 
+    PARAMS = (CRFParams,)
     PREDICTION_PARAMS = ("estimate",)
 
     model_ = Fitted[Preset]()
 
     @property
     def states_(self) -> dict[Hashable, States]:
+        """Each appliance's states, with their `bounds`, `levels` and `means` in watts."""
         return dict(zip(self.appliances_, self.model_.states, strict=True))
 
     def predict_states(self, test_mains: Any) -> list[pd.DataFrame]:
@@ -98,15 +124,25 @@ class LinearChainCRFDisaggregator(ArrayDisaggregator):
             fill=np.nan,
         )
 
-    def _declared_params(self, given: Any) -> Mapping[str, Param]:
-        name = given.get("preset", "boosted") if isinstance(given, Mapping) else "boosted"
-        if not PARAMS["preset"].accepts(name):
-            return PARAMS | {key: p for m in PRESETS.values() for key, p in m.PARAMS.items()}
-        for other, preset in PRESETS.items():
-            for key in (preset.PARAMS.keys() - PRESETS[name].PARAMS.keys()) - PARAMS.keys():
-                if isinstance(given, Mapping) and key in given:
-                    raise ValueError(f"{key!r} belongs to another preset: add 'preset': {other!r}.")
-        return PARAMS | PRESETS[name].PARAMS
+    @classmethod
+    def _parameters_help(cls) -> str:
+        return super()._parameters_help() + "".join(
+            f"\n\n    With the preset {name!r}:\n{as_help([preset.PARAMS])}"
+            for name, preset in PRESETS.items()
+        )
+
+    def _declared_params(self, given: Mapping[str, Any]) -> Groups:
+        name = given.get("preset", "boosted")
+        if not (isinstance(name, str) and name in PRESETS):  # CRFParams will refuse it
+            return [*self.PARAMS, *(preset.PARAMS for preset in PRESETS.values())]
+        for key in given:
+            takers = [own for own, preset in PRESETS.items() if key in preset.PARAMS.model_fields]
+            if takers and name not in takers:
+                raise ValueError(
+                    f"The preset {name!r} has no parameter {key!r}. Leave it out, or add "
+                    f"'preset': {takers[0]!r} if you meant that other model."
+                )
+        return [*self.PARAMS, PRESETS[name].PARAMS]
 
     def _configure(self) -> None:
         self.MODEL_NAME = f"CRF ({self.params['preset']})"

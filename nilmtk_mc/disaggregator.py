@@ -2,23 +2,16 @@
 
 import logging
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
+from pydantic import PositiveInt
 
-from nilmtk_crf.base import COMMON_PARAMS, ArrayDisaggregator, Fitted
+from nilmtk_crf.base import ArrayDisaggregator, Fitted
 from nilmtk_crf.host import frames, metrics
 from nilmtk_crf.recording import Recording
-from nilmtk_crf.support.params import (
-    Param,
-    check_appliances,
-    choice,
-    flag,
-    folder,
-    is_number,
-    whole,
-)
+from nilmtk_crf.support.params import Folder, Params, check_appliances, is_number, must_be, one_of
 from nilmtk_crf.support.workers import Workers
 from nilmtk_mc import submodels
 from nilmtk_mc.chaining.cache import Cache
@@ -28,38 +21,74 @@ from nilmtk_mc.chaining.scoring import Scorer
 from nilmtk_mc.chaining.split import is_split, search_rows
 from nilmtk_mc.searches import SEARCHES
 from nilmtk_mc.searches.judge import Chain
-from nilmtk_mc.submodels.array_adapter import ArrayAdapter
 from nilmtk_mc.submodels.interface import SubModel
 
 log = logging.getLogger(__name__)
 
-PARAMS = (
-    COMMON_PARAMS
-    | submodels.PARAMS
-    | {
-        "max_length": whole(None),
-        "metric": choice("mae", "sae", "f1"),
-        "search": choice(*SEARCHES),
-        "search_split": Param(
-            0.25, "a fraction between 0 and 1, or a list of building positions", is_split
-        ),
-        "refit": flag(True),
-        "cache_dir": folder(),
-        "on_watts": Param(
-            None,
-            "a dict from appliance to watts",
-            lambda v: isinstance(v, Mapping) and all(is_number(w) and w > 0 for w in v.values()),
-        ),
-    }
+SPLIT = must_be("a fraction between 0 and 1, or a list of building positions", is_split)
+THRESHOLDS = must_be(
+    "a dict from appliance to watts",
+    lambda v: isinstance(v, Mapping) and all(is_number(w) and w > 0 for w in v.values()),
 )
+
+
+class SearchParams(Params):
+    search: Annotated[str, one_of(*SEARCHES)] = "gba_checked"
+    """How the chains are chosen. `"gba"` is the paper's graph-based search, and `"gba_checked"`
+    also checks each chain against its target's lone model. `"exhaustive"` tries every chain.
+    `"single_exhaustive"` and `"single_greedy"` put all the appliances in one chain."""
+    max_length: PositiveInt | None = None
+    """The longest chain. By default, all the appliances. Not for the single-chain searches."""
+    metric: Annotated[str, one_of("mae", "sae", "f1")] = "mae"
+    """What the search goes by: `"mae"`, `"sae"` or `"f1"`."""
+    on_watts: Annotated[Any, THRESHOLDS] | None = None
+    """`{appliance: watts}` from which an appliance is on, for F1. By default, the thresholds of the
+    metric `f1`."""
+    search_split: Annotated[Any, SPLIT] = 0.25
+    """The rows that are held out to search on: this last share of each building, or a list of whole
+    buildings by their positions, counted from 0."""
+    refit: bool = True
+    """Whether to train the chosen chains again on all the training data."""
+    cache_dir: Folder | None = None
+    """A folder in which trained sub-models are kept, for later fits on the same data."""
 
 
 class MCNILM(ArrayDisaggregator):
     """Multi-chain disaggregation (Ma et al., 2021): one chain of sub-models per appliance.
 
-    docs/parameters.md lists the parameters.
+    Each link of a chain predicts one appliance, and takes its watts off mains for the next link.
+    A search finds the chain that serves each appliance best.
+
+    Example:
+
+    >>> from nilmtk_mc.datasets import simulate_house
+    >>> house = simulate_house(days=2)
+    >>> mains = [house[["mains"]]]
+    >>> model = MCNILM({"sub_model": "co"})
+    >>> model.partial_fit(mains, [(name, [house[[name]]]) for name in ("fridge", "kettle")])
+    >>> model.chains_["fridge"][-1]
+    'fridge'
+    >>> watts = model.disaggregate_chunk(mains)[0]
+
+    Fitted attributes:
+
+    appliances_
+        The appliances' names, in the order of the predicted columns.
+    sample_period_
+        Seconds between samples. Mains to predict must have the same period.
+    chains_, chain_scores_
+        Each appliance's chain, the target last, and its score on the held-out rows.
+    gains_
+        How much each appliance's score improves when another is removed first.
+    search_scores_
+        Every chain that the search scored.
+    n_sub_models_
+        How many different sub-models were trained.
+
+    {parameters}
     """
 
+    PARAMS = (submodels.SubModelParams, SearchParams)
     RUN_PARAMS = (*ArrayDisaggregator.RUN_PARAMS, "cache_dir")
 
     n_sub_models_ = Fitted[int]()  # distinct (removed set, target) pairs trained
@@ -101,9 +130,6 @@ class MCNILM(ArrayDisaggregator):
             if chain[-1] == target
         ]
         return pd.DataFrame(rows, columns=["target", "chain", "metric", "score"])
-
-    def _declared_params(self, given: Any) -> Mapping[str, Param]:
-        return PARAMS
 
     def _configure(self) -> None:
         self._search = SEARCHES[self.params["search"]]
@@ -188,8 +214,8 @@ class MCNILM(ArrayDisaggregator):
         return np.column_stack(runner.run(chains, unbiased))
 
     def typical_watts(self) -> float | None:
-        ours = [link.model for link in self._models.values() if isinstance(link, ArrayAdapter)]
-        return max((model.typical_watts() or 0 for model in ours), default=None)
+        sizes = [link.typical_watts() for link in self._models.values()]
+        return max((size for size in sizes if size is not None), default=None)
 
     def _positions(self, names: list[Hashable]) -> list[int]:
         return [self._names.index(name) for name in names]

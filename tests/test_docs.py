@@ -1,12 +1,13 @@
 import re
+import runpy
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
-from nilmtk_crf import disaggregator as crf
-from nilmtk_mc import disaggregator as mc
-from nilmtk_mc.networks import disaggregators as networks
+from nilmtk_crf import LinearChainCRFDisaggregator
+from nilmtk_crf.common_params import CommonParams
+from nilmtk_mc import DAE, GRU, MCNILM, Seq2Point, TreeCNN
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -33,7 +34,16 @@ def test_links_lead_somewhere():
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
 
 
-def test_every_parameter_is_in_the_reference():
-    text = (ROOT / "docs" / "parameters.md").read_text("utf-8")
-    declared = crf.PARAMS | crf.PRESETS["paper"].PARAMS | mc.PARAMS | networks.PARAMS
-    assert [name for name in declared if f"`{name}`" not in text] == []
+def test_the_reference_is_what_the_code_says():
+    page = runpy.run_path(str(ROOT / "docs" / "make_parameters.py"))["page"]()
+    assert (ROOT / "docs" / "parameters.md").read_text("utf-8") == page, (
+        "run python docs/make_parameters.py"
+    )
+
+
+@pytest.mark.parametrize("cls", [LinearChainCRFDisaggregator, MCNILM, DAE, GRU, Seq2Point, TreeCNN])
+def test_help_has_every_parameter_and_fitted_attribute(cls):
+    declared = [name for group in (CommonParams, *cls.PARAMS) for name in group.model_fields]
+    fitted = [name for name in dir(cls) if re.fullmatch("[a-z_]*[a-z]_", name) and name != "model_"]
+    assert [name for name in declared if f"    {name} = " not in cls.__doc__] == []
+    assert [name for name in fitted if name not in cls.__doc__] == []

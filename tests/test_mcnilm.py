@@ -1,4 +1,5 @@
 from functools import cache
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,6 @@ from nilmtk_crf.host import metrics
 from nilmtk_crf.support.workers import Workers
 from nilmtk_mc import MCNILM, load_model
 from nilmtk_mc.chaining.pool import Pool
-from nilmtk_mc.chaining.scoring import Scorer
 from nilmtk_mc.chaining.split import search_rows
 from nilmtk_mc.submodels import Selection
 from tests.helpers import (
@@ -342,44 +342,50 @@ def test_search_scores_are_the_public_metrics_and_idle_appliances_go_by_mae(metr
     assert list(model.summary()["metric"]) == [metric, "mae"]
 
 
-def test_a_gain_in_one_burst_is_noise_and_a_steady_one_is_not():
-    class Fixed:
-        def __init__(self, watts):
-            self.watts = np.float32(watts)
+def test_search_scores_list_every_chain_with_its_error_on_the_tail():
+    class Half(Share):
+        def partial_fit(self, train_main, train_appliances):
+            self.shares = {train_appliances[0][0]: 0.5}
 
-        def predict_after(self, mains, before, unbiased):
-            return self.watts
+    table = home(400)
+    model = fitted(MCNILM({"sub_model": Half, "search": "exhaustive"}), table, names=NAMES)
+    scores = model.search_scores_
+    every = [chain for length in (1, 2, 3) for chain in permutations(NAMES, length)]
+    assert sorted(scores["chain"]) == sorted(every)
+    for target, chain, metric, score in scores.itertuples(index=False):
+        misses = table["mains"] / 2 ** len(chain) - table[target]
+        assert (target, metric) == (chain[-1], "mae")
+        assert score == pytest.approx(misses[300:].abs().mean(), rel=1e-5)
 
-    class ReadyPool:
-        blending = False
 
-        def blends(self, target):
-            return self.blending
+@pytest.mark.parametrize(
+    ("truth", "chained", "kept"),
+    [
+        (100, np.r_[np.full(20, 100), np.full(220, 90)], False),
+        (100, np.full(240, 90.1), True),
+        (1, np.r_[np.full(20, 1), np.full(220, 90)], True),  # the lone model is worse than off
+    ],
+)
+def test_a_gain_in_one_burst_is_noise_and_a_steady_one_is_not(truth, chained, kept):
+    class Scripted(Share):
+        """It says 90 W for the cooler, or `chained` once the heater is off mains."""
 
-        def train(self, nodes):
-            pass
+        def disaggregate_chunk(self, test_mains):
+            (own,), (name,) = test_mains, self.shares
+            cooler = chained if own[ACTIVE].max() < 1000 else 90
+            return [pd.DataFrame({name: 500 if name == "heater" else cooler}, own.index)]
 
-    burst = np.r_[np.full(20, 100), np.full(220, 90)]
-    pool = ReadyPool()
-    pool.models = {((), a): Fixed(np.full(240, 90)) for a in range(3)}
-    pool.models |= {((1,), 0): Fixed(burst), ((2,), 0): Fixed(np.full(240, 90.1))}
-    scorer = Scorer(
-        pool, recording(np.ones(240)), np.full((240, 3), 100.0), "mae", [1] * 3, Workers(1)
-    )
-    assert scorer.losses([(1, 0)]) < scorer.losses([(2, 0)])
-    assert not scorer.passes((1, 0))
-    assert scorer.passes((2, 0))
+    table = home(960).assign(mains=1200.0, heater=500.0, cooler=float(truth))
+    model = fitted(MCNILM({"sub_model": Scripted}), table)
+    assert model.gains_.loc["heater", "cooler"] > 0
+    assert (model.chains_["cooler"] == ("heater", "cooler")) == kept
 
-    idle = np.zeros((240, 3))  # now the lone model is worse than always-off
-    pool.models[(1,), 0] = Fixed(np.r_[np.zeros(20), np.full(220, 90)])
-    scorer = Scorer(pool, recording(np.ones(240)), idle, "mae", [1] * 3, Workers(1))
-    assert scorer.passes((1, 0))
 
-    pool.blending = True  # now a loss in one burst is noise, and a steady one is not
-    pool.models |= {((1,), 0): Fixed(180 - burst), ((2,), 0): Fixed(np.full(240, 89.9))}
-    scorer = Scorer(pool, recording(np.ones(240)), idle + 100, "mae", [1] * 3, Workers(1))
-    assert scorer.passes((1, 0))
-    assert not scorer.passes((2, 0))
+@pytest.mark.parametrize("blend", [True, False])
+def test_a_blended_chain_is_kept_unless_it_is_clearly_worse(blend):
+    link = Selection({"sub_model": "crf", "sub_model_params": {"blend": blend}}).recipe("heater")
+    verdicts = [(True, False), (False, False), (False, True)]
+    assert [link.build("heater", 0).earns_its_chain(*v) for v in verdicts] == [True, blend, False]
 
 
 def test_a_blended_link_survives_an_earlier_one_that_takes_its_watts():

@@ -8,6 +8,7 @@ import pandas as pd
 from experiments.tasks import MAINS_COLUMNS
 from nilmtk_crf.host import frames
 from nilmtk_crf.host.dataset import open_dataset
+from nilmtk_crf.host.signal_source import SignalSource
 from nilmtk_crf.host.signals import mains_signals
 from nilmtk_crf.paper.quantisers import AMPDS2_BOUNDS
 
@@ -63,7 +64,7 @@ def read_ampds(path: Path, building: int | None = None, signal: str | None = Non
         whole = {elec.building(): {"start_time": None, "end_time": None}}
     if signal:
         source = {"train": {"datasets": {"ampds": {"path": path, "buildings": whole}}}}
-        signals = mains_signals(table[["mains"]], frames.ACTIVE, [signal], source)
+        signals = mains_signals(table[["mains"]], frames.ACTIVE, [signal], SignalSource(source))
         table[f"mains {signal}"] = signals.iloc[:, 1]
     return table.dropna()
 

@@ -1,20 +1,20 @@
 """The baseline that ignores mains: every appliance is always in its commonest state."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 
 from experiments.baselines import complete_rows
-from nilmtk_crf.base import COMMON_PARAMS, ArrayDisaggregator
-from nilmtk_crf.paper.labels import STATES_PARAM, JointLabels
+from nilmtk_crf.base import ArrayDisaggregator
+from nilmtk_crf.paper.labels import JointLabels, StateRules
 from nilmtk_crf.recording import Recording
-from nilmtk_crf.support.params import Param
+from nilmtk_crf.support.params import Params
+
+
+class MajorityParams(Params):
+    states: StateRules | None = None
 
 
 class Majority(ArrayDisaggregator):
-    def _declared_params(self, given: Any) -> Mapping[str, Param]:
-        return COMMON_PARAMS | {"states": STATES_PARAM}
+    PARAMS = (MajorityParams,)
 
     def _configure(self) -> None:
         self.MODEL_NAME = "Majority"

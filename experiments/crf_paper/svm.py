@@ -1,9 +1,9 @@
 """The paper's SVM baselines: each appliance's state from the mains reading alone."""
 
-from collections.abc import Mapping
-from typing import Any
+from typing import Annotated
 
 import numpy as np
+from pydantic import PositiveInt
 from sklearn.base import BaseEstimator
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import make_pipeline
@@ -11,19 +11,22 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from experiments.baselines import complete_rows
-from nilmtk_crf.base import COMMON_PARAMS, ArrayDisaggregator
+from nilmtk_crf.base import ArrayDisaggregator
 from nilmtk_crf.paper.quantisers import peak_bounds
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.states import States
-from nilmtk_crf.support.params import Param, choice, whole
+from nilmtk_crf.support.params import Params, one_of
+
+
+class SVMParams(Params):
+    kernel: Annotated[str, one_of("rbf", "linear", "sigmoid")] = "rbf"
+    max_rows: PositiveInt = 3000
 
 
 class SVM(ArrayDisaggregator):
     """C = 1 and gamma = 1, as in the paper. It sees a random `max_rows` of the training rows."""
 
-    def _declared_params(self, given: Any) -> Mapping[str, Param]:
-        own = {"kernel": choice("rbf", "linear", "sigmoid"), "max_rows": whole(3000)}
-        return COMMON_PARAMS | own
+    PARAMS = (SVMParams,)
 
     def _configure(self) -> None:
         self.MODEL_NAME = f"SVM ({self.params['kernel']})"

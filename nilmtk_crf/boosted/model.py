@@ -3,25 +3,37 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 
 from nilmtk_crf.boosted.appliance import ApplianceCRF, Evidence
 from nilmtk_crf.boosted.features import Features
-from nilmtk_crf.boosted.pieces import Piece, pieces
+from nilmtk_crf.boosted.pieces import in_pieces
 from nilmtk_crf.boosted.training import fit_appliance
 from nilmtk_crf.recording import Recording
-from nilmtk_crf.states import States
-from nilmtk_crf.support.params import Param
+from nilmtk_crf.states import MAX_STATES, States, are_bounds
+from nilmtk_crf.support.params import Params, must_be
 from nilmtk_crf.support.workers import Workers, derive_seed
 
 Decoder = Callable[[ApplianceCRF, Evidence], np.ndarray]
 
 
+RISING_WATTS = must_be(
+    f"a dict from appliance to a rising list of fewer than {MAX_STATES} watt values",
+    lambda v: isinstance(v, Mapping) and all(map(are_bounds, v.values())),
+)
+
+
+class BoostedParams(Params):
+    states: Annotated[Any, RISING_WATTS] | None = None
+    """`{appliance: [the highest watts of each state but the last]}`, for up to 32 states. By
+    default, the states are found in the training data."""
+
+
 @dataclass(frozen=True)
 class BoostedCRF:
-    PARAMS: ClassVar[dict[str, Param]] = {}
+    PARAMS: ClassVar[type[Params]] = BoostedParams
 
     appliances: list[ApplianceCRF]
 
@@ -56,16 +68,11 @@ class BoostedCRF:
         return self._decode(ApplianceCRF.probabilities, mains, workers)
 
     def _decode(self, decode: Decoder, mains: Recording, workers: Workers) -> list[np.ndarray]:
-        jobs = [(decode, mains.rows(piece.wide), piece, workers) for piece in pieces(mains)]
-        by_piece = workers.map(self._decode_piece, jobs)
-        return [np.concatenate(parts) for parts in zip(*by_piece, strict=True)]
+        def decode_all(features: Features) -> list[np.ndarray]:
+            jobs = [(decode, appliance, features) for appliance in self.appliances]
+            return workers.map(_score_and_decode, jobs)
 
-    def _decode_piece(
-        self, decode: Decoder, mains: Recording, piece: Piece, workers: Workers
-    ) -> list[np.ndarray]:
-        features = Features(mains)
-        jobs = [(decode, appliance, features) for appliance in self.appliances]
-        return [decoded[piece.inner] for decoded in workers.map(_score_and_decode, jobs)]
+        return in_pieces(decode_all, [mains], workers)
 
     def export(self) -> Any:
         return [appliance.export() for appliance in self.appliances]

@@ -1,12 +1,14 @@
 """Long recordings in overlapping pieces, so that features never exist for all rows at once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
-from nilmtk_crf.boosted.features import CONTEXT, LAGS
+from nilmtk_crf.boosted.features import CONTEXT, LAGS, Features
 from nilmtk_crf.recording import Recording
+from nilmtk_crf.support.workers import Workers
 
 PIECE_ROWS = 2**17
 
@@ -36,3 +38,16 @@ def pieces(mains: Recording) -> list[Piece]:
         Piece(slice(start, stop), slice(max(start - margin, 0), min(stop + margin, len(mains))))
         for start, stop in pairwise(edges)
     ]
+
+
+def in_pieces(decode: Callable, recordings: list[Recording], workers: Workers) -> list[np.ndarray]:
+    """The arrays that `decode` makes from the recordings' features, joined over the pieces."""
+    jobs = [
+        (decode, [recording.rows(piece.wide) for recording in recordings], piece.inner)
+        for piece in pieces(recordings[0])
+    ]
+    return [np.concatenate(parts) for parts in zip(*workers.map(_decoded, jobs), strict=True)]
+
+
+def _decoded(decode: Callable, recordings: list[Recording], inner: slice) -> list[np.ndarray]:
+    return [array[inner] for array in decode(*map(Features, recordings))]

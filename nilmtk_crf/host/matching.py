@@ -12,7 +12,7 @@ import pandas as pd
 
 from nilmtk_crf.host import frames
 from nilmtk_crf.host.frames import Readings
-from nilmtk_crf.host.signal_source import Mains, Window, loaded_periods, mains_at
+from nilmtk_crf.host.signal_source import Mains, SignalSource, Window
 
 log = logging.getLogger(__name__)
 
@@ -22,15 +22,15 @@ SCRAP_ROWS = 2  # chunk-wise API leaves frames that are all edge, and nothing sh
 def read_signals(
     power: pd.Series,
     wanted: Mapping[str, Hashable],
-    windows: tuple[Window, ...],
+    source: SignalSource,
     period: float | None,
 ) -> dict[Hashable, pd.Series]:
     """The `wanted` signals by their labels, row for row, from the building that drew `power`."""
     labels, times = list(wanted.values()), frames.timestamps(power)
     known = frames.align([power], 0)
-    matches = _matches(power, known, windows, period) if len(known.times) else []
+    matches = _matches(power, known, source, period) if len(known.times) else []
     if not matches:
-        _refuse_unless_a_scrap(known, windows)
+        _refuse_unless_a_scrap(known, source.windows)
         return {label: pd.Series(np.nan, times, np.float32) for label in labels}
     for mains in matches:
         for name, label in wanted.items():
@@ -53,16 +53,16 @@ def read_signals(
 
 
 def _matches(
-    power: pd.Series, known: Readings, windows: tuple[Window, ...], period: float | None
+    power: pd.Series, known: Readings, source: SignalSource, period: float | None
 ) -> list[Mains]:
     if period:
         periods = [round(period)]
     else:
         # A few rows do not show their period, so the periods met before are tried first.
         steps = np.rint(frames.steps_between(frames.timestamps(power))).astype(int)
-        periods = [*loaded_periods(windows), int(np.gcd.reduce(steps))]
+        periods = [*source.periods(), int(np.gcd.reduce(steps))]
     for seconds in filter(None, periods):
-        if matches := [m for m in mains_at(windows, seconds) if _drew(m, power.name, known)]:
+        if matches := [m for m in source.mains_at(seconds) if _drew(m, power.name, known)]:
             return matches
     return []
 

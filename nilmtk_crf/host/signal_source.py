@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -55,26 +54,32 @@ def windows_of(source: Mapping[str, Any]) -> tuple[Window, ...]:
     return tuple(dict.fromkeys(listed))
 
 
-def mains_at(windows: tuple[Window, ...], period: int) -> list[Mains]:
-    """Each window's mains. They stay in memory until the windows or one of their files change."""
-    kept = _kept(windows, _stamps(windows))
-    if period not in kept:
-        kept[period] = _load(windows, period)
-    return kept[period]
+class SignalSource:
+    """One model's 'signal_source'. It keeps what it has read, until a window or a file changes."""
 
+    def __init__(self, parts: Any) -> None:
+        self.parts = parts
+        self._version: Any = None
+        self._by_period: dict[int, list[Mains]] = {}
 
-def loaded_periods(windows: tuple[Window, ...]) -> list[int]:
-    return list(_kept(windows, _stamps(windows)))
+    def __reduce__(self) -> tuple:
+        return SignalSource, (self.parts,)  # a model travels to a cluster without the readings
 
+    @property
+    def windows(self) -> tuple[Window, ...]:
+        return windows_of(self.parts)
 
-@lru_cache(maxsize=1)
-def _kept(windows: tuple[Window, ...], stamps: frozenset) -> dict[int, list[Mains]]:
-    return {}
+    def periods(self) -> list[int]:
+        """Those at which mains has been read."""
+        return list(self._by_period)
 
-
-def _stamps(windows: tuple[Window, ...]) -> frozenset:
-    paths = {window.path for window in windows}
-    return frozenset((path, path.stat().st_mtime_ns, path.stat().st_size) for path in paths)
+    def mains_at(self, period: int) -> list[Mains]:
+        version = [(w, w.path.stat().st_mtime_ns, w.path.stat().st_size) for w in self.windows]
+        if version != self._version:
+            self._version, self._by_period = version, {}
+        if period not in self._by_period:
+            self._by_period[period] = _load(self.windows, period)
+        return self._by_period[period]
 
 
 def _load(windows: tuple[Window, ...], period: int) -> list[Mains]:

@@ -8,34 +8,23 @@ import pandas as pd
 
 from nilmtk_crf.host import frames
 from nilmtk_crf.host.matching import read_signals
-from nilmtk_crf.host.signal_source import is_source, windows_of
-from nilmtk_crf.support.params import Param
+from nilmtk_crf.host.signal_source import SignalSource
 
 LABELS = {"current": frames.CURRENT, "reactive": frames.REACTIVE, "apparent": frames.APPARENT}
 
 
-def _are_names(value: Any) -> bool:
+def are_names(value: Any) -> bool:
     if not isinstance(value, list | tuple):
         return False
     known = all(isinstance(name, str) and name in LABELS for name in value)
     return known and len(set(value)) == len(value)
 
 
-PARAMS = {
-    "extra_signals": Param(
-        (), f"a list of different names from {list(LABELS)}", _are_names, tuple(LABELS)
-    ),
-    "signal_source": Param(
-        None, "{'train': ..., 'test': ...} with the experiment's own dicts", is_source
-    ),
-}
-
-
 def mains_signals(
     frame: pd.DataFrame,
     prefer: Hashable,
     names: Sequence[str],
-    source: Any,
+    source: SignalSource,
     period: float | None = None,
 ) -> pd.DataFrame:
     """A frame on the same index: the power column under its own label, then each named signal.
@@ -52,13 +41,13 @@ def mains_signals(
         if LABELS[name] in own and power.count() and not own[LABELS[name]].count():
             raise ValueError(f"The mains have a column for {name!r}, but no readings in it.")
     if missing := {name: LABELS[name] for name in names if LABELS[name] not in own}:
-        if source is None:
+        if source.parts is None:
             raise ValueError(
                 f"The mains have {list(frame.columns)}, but not {list(missing)}. Add the columns "
                 f"{list(missing.values())}, or under API give the model 'signal_source': "
                 "{'train': ..., 'test': ...} with the experiment's own dicts."
             )
-        own |= read_signals(power, missing, windows_of(source), period)
+        own |= read_signals(power, missing, source, period)
     arrays = [power.array, *(own[label].array for label in extra)]
     table = pd.DataFrame(dict(enumerate(arrays)), frame.index, copy=False)
     table.columns = frames.appliance_index([power.name, *extra])

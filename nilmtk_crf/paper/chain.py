@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
+from pydantic import PositiveFloat, PositiveInt
 
 from nilmtk_crf.lattice import forward_backward, viterbi
 from nilmtk_crf.paper import crfsuite, iis, lbfgs
-from nilmtk_crf.paper.labels import STATES_PARAM, JointLabels
+from nilmtk_crf.paper.labels import JointLabels, StateRules
 from nilmtk_crf.paper.likelihood import Problem, blocks, state_scores, transitions_of
 from nilmtk_crf.paper.stopping import Stopping
 from nilmtk_crf.paper.stored import check_stored
@@ -22,7 +23,7 @@ from nilmtk_crf.paper.templates import (
 )
 from nilmtk_crf.recording import Recording, cut, kept_lengths
 from nilmtk_crf.support.blas import one_blas_thread
-from nilmtk_crf.support.params import Param, choice, positive, whole
+from nilmtk_crf.support.params import Params, must_be, one_of
 from nilmtk_crf.support.workers import Workers
 
 TRAINERS = {"lbfgs": lbfgs, "iis": iis, "crfsuite": crfsuite}
@@ -33,21 +34,34 @@ STEPS_PER_UNIT = {"current": 10}  # tenths of an amp; the other signals are roun
 
 Decoder = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
-PARAMS: dict[str, Param] = {
-    "states": STATES_PARAM,
-    "templates": Param(
-        None,
-        f"1, 2, 3, or up to {MAX_TEMPLATES} different lists of offsets from -{MAX_OFFSET} "
-        f"to {MAX_OFFSET}, such as [[0], [-1, 0]]",
-        are_templates,
-    ),
-    "sequence_length": whole(None),
-    "C": positive(1.5),
-    "min_count": whole(3),
-    "max_iterations": whole(None),
-    "tolerance": positive(1e-4),
-    "trainer": choice(*TRAINERS),
-}
+TEMPLATES = must_be(
+    f"1, 2, 3, or up to {MAX_TEMPLATES} different lists of offsets from -{MAX_OFFSET} "
+    f"to {MAX_OFFSET}, such as [[0], [-1, 0]]",
+    are_templates,
+)
+
+
+class PaperParams(Params):
+    states: StateRules | None = None
+    """How each appliance's watts are cut into states: `"peaks"`, which is the default,
+    `"makonin"`, or a dict by appliance. A dict's values are one of those two, a list of the
+    highest watts of each state but the last, or a meter of the paper's Table 2, such as `"HPE"`."""
+    templates: Annotated[Any, TEMPLATES] | None = None
+    """Which readings make up the features. A number is a column of the paper's Table 1: 1 reaches
+    back eight readings, 2 two and 3 five. Or give your own lists of offsets. By default 3 with an
+    extra signal, else 1 at periods under 30 s, else 2."""
+    sequence_length: PositiveInt | None = None
+    """Samples in a sequence. By default 20 at periods under 30 s, else 10."""
+    C: PositiveFloat = 1.5
+    """The inverse strength of the penalty on the weights: larger is weaker."""
+    min_count: PositiveInt = 3
+    """How often a feature must occur in training to be kept."""
+    trainer: Annotated[str, one_of(*TRAINERS)] = "lbfgs"
+    """`"lbfgs"`, `"iis"`, or `"crfsuite"`, which needs the extra `crfsuite`."""
+    max_iterations: PositiveInt | None = None
+    """By default 30 for `"lbfgs"`, 1,000 for `"iis"` and 100 for `"crfsuite"`."""
+    tolerance: PositiveFloat = 1e-4
+    """Training ends when three iterations in a row gain less than this share of the objective."""
 
 
 @dataclass(frozen=True)

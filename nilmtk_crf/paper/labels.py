@@ -2,13 +2,13 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
 from nilmtk_crf.paper.quantisers import AMPDS2_BOUNDS, makonin_bounds, peak_bounds
 from nilmtk_crf.states import MAX_STATES, States, are_bounds
-from nilmtk_crf.support.params import Param
+from nilmtk_crf.support.params import must_be
 
 QUANTISERS = {"peaks": peak_bounds, "makonin": makonin_bounds}
 
@@ -23,13 +23,13 @@ def _are_rules(value: Any) -> bool:
     return isinstance(value, str) and value in QUANTISERS
 
 
-STATES_PARAM = Param(
-    None,
+_RULES = must_be(
     f"one of {list(QUANTISERS)}, or a dict from appliance to one of those, to a rising list of "
     f"fewer than {MAX_STATES} watt values, or to a meter of {list(AMPDS2_BOUNDS)}",
     _are_rules,
-    tuple(QUANTISERS),
+    QUANTISERS,
 )
+StateRules = Annotated[Any, _RULES]
 
 
 @dataclass(frozen=True)

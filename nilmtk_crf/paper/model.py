@@ -6,10 +6,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from nilmtk_crf.paper.chain import PARAMS, JointChain
+from nilmtk_crf.paper.chain import JointChain, PaperParams
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.states import States
-from nilmtk_crf.support.params import Param
+from nilmtk_crf.support.params import Params
 from nilmtk_crf.support.workers import Workers
 
 LEAST_SHARED = 0.8  # of an appliance's labelled rows, which a joint label must leave it
@@ -17,7 +17,7 @@ LEAST_SHARED = 0.8  # of an appliance's labelled rows, which a joint label must 
 
 @dataclass(frozen=True)
 class PaperCRF:
-    PARAMS: ClassVar[dict[str, Param]] = PARAMS
+    PARAMS: ClassVar[type[Params]] = PaperParams
 
     chains: list[JointChain]
     groups: list[list[int]]  # the appliances of each chain

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -25,15 +26,7 @@ LIBRARIES = (
     *("nilmtk", "hmmlearn", "scikit"),
     *("keras", "tensorflow", "torch", "jax"),
 )
-# Other code trains other models, and a checkout changes without changing its version. The files
-# are read on import, since later they may no longer be the code that is running.
-SOURCE_FINGERPRINT = saving.digest(
-    [
-        file.read_text("utf-8")
-        for package in (Path(nilmtk_crf.__file__).parent, Path(__file__).parents[1])
-        for file in sorted(package.rglob("*.py"))
-    ]
-)
+IMPORTED_AT = time.time()
 
 
 @dataclass(frozen=True)
@@ -78,7 +71,17 @@ class Cache:
 
 def name_for(key: Any) -> str:
     """A name for what this code, with these libraries, makes from `key`."""
-    return saving.digest([SOURCE_FINGERPRINT, _library_versions(), key])
+    return saving.digest([_source_fingerprint(), _library_versions(), key])
+
+
+@cache
+def _source_fingerprint() -> str:
+    """Other code trains other models, and a checkout changes without changing its version."""
+    packages = Path(nilmtk_crf.__file__).parent, Path(__file__).parents[1]
+    files = [file for package in packages for file in sorted(package.rglob("*.py"))]
+    # An edited file is not the code that is running, so no other process may use these entries.
+    edited = any(file.stat().st_mtime > IMPORTED_AT for file in files)
+    return saving.digest([edited and IMPORTED_AT, *(file.read_text("utf-8") for file in files)])
 
 
 def fingerprint(data: Recording | np.ndarray) -> str:

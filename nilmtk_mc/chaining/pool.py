@@ -66,9 +66,6 @@ class Pool:
             np.copyto(loads[:, appliance], estimate, where=np.isnan(loads[:, appliance]))
         return loads
 
-    def blends(self, target: int) -> bool:
-        return self._recipes[target].blends
-
     def _parent(self, node: Node) -> Node | None:
         """The model to build on. It is fixed, so that the order of work changes nothing."""
         removed, target = node

@@ -7,7 +7,7 @@ import numpy as np
 from nilmtk_crf.host import metrics
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.support.workers import Workers
-from nilmtk_mc.chaining.chains import ChainRunner, nodes_of
+from nilmtk_mc.chaining.chains import ChainRunner, node_of, nodes_of
 from nilmtk_mc.chaining.pool import Pool
 from nilmtk_mc.searches.judge import Chain
 
@@ -63,10 +63,8 @@ class Scorer:
 
     def passes(self, chain: Chain) -> bool:
         alone = chain[-1:]
-        # A blend of two opinions tends to beat either, so there the lone model must prove itself.
-        if self._pool.blends(chain[-1]):
-            return not self._clearly_beats(alone, chain)
-        return self._clearly_beats(chain, alone)
+        better, worse = self._clearly_beats(chain, alone), self._clearly_beats(alone, chain)
+        return self._pool.models[node_of(chain)].earns_its_chain(better, worse)
 
     def energy_share(self, appliance: int) -> float:
         return float(self._mean_watts[appliance] / (self._mean_watts.sum() or 1))

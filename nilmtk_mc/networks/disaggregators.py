@@ -2,32 +2,84 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
+from pydantic import Field, PositiveFloat, PositiveInt
 
-from nilmtk_crf.base import COMMON_PARAMS, ArrayDisaggregator, Fitted
+from nilmtk_crf.base import ArrayDisaggregator, Fitted
 from nilmtk_crf.recording import Recording
-from nilmtk_crf.support.params import Param, choice, flag, positive, whole
+from nilmtk_crf.support.params import Groups, Params, one_of
 from nilmtk_crf.support.workers import derive_seed
 from nilmtk_mc.networks import architectures, keras_models
 from nilmtk_mc.networks.layouts import DayImages, Layout, Windows
 from nilmtk_mc.networks.training import Examples, Scaling, Trained, train
 
-PARAMS = COMMON_PARAMS | {
-    "n_epochs": whole(10),
-    "batch_size": whole(256),
-    "learning_rate": positive(0.001),
-    "patience": whole(3),
-    "windows_per_epoch": whole(None),
-    "precision": choice("auto", "float32", "bfloat16"),
-    "warm_start": flag(True),
-}
+HELP = """Example:
+
+    >>> from nilmtk_mc.datasets import simulate_house
+    >>> house = simulate_house(days=2)
+    >>> mains = [house[["mains"]]]
+    >>> network = {name}({{"n_epochs": 1}})
+    >>> network.partial_fit(mains, [("fridge", [house[["fridge"]]])])
+    >>> watts = network.disaggregate_chunk(mains)[0]
+
+    Fitted attributes:
+
+    appliances_
+        The appliances' names, in the order of the predicted columns.
+    sample_period_
+        Seconds between samples. Mains to predict must have the same period.
+    networks_
+        Each appliance's network, with its `weights` and the `epochs` that it was trained for.
+
+    """
+
+
+class NetworkParams(Params):
+    learning_rate: PositiveFloat = 0.001
+    """Adam's rate, until it falls in the last third of the epochs."""
+    windows_per_epoch: PositiveInt | None = None
+    """Train each epoch on a random subset of this size, to shorten epochs on long recordings."""
+    precision: Annotated[str, one_of("auto", "float32", "bfloat16")] = "auto"
+    """`"float32"`, `"bfloat16"`, or `"auto"`: bfloat16 where the processor has it built in."""
+
+
+class WindowParams(Params):
+    n_epochs: PositiveInt = 10
+    """The most epochs to train for."""
+    patience: PositiveInt = 3
+    """Training stops after this many epochs of clearly worse validation loss."""
+    batch_size: PositiveInt = 256
+    """Windows in a batch."""
+
+
+class DAEParams(Params):
+    sequence_length: int = Field(99, ge=4)
+    """Samples in a window, at least 4."""
+
+
+class GRUParams(Params):
+    sequence_length: int = Field(50, ge=2)
+    """Samples in a window, at least 2."""
+
+
+class Seq2PointParams(Params):
+    sequence_length: int = Field(99, ge=30)
+    """Samples in a window, at least 30."""
+
+
+class TreeCNNParams(Params):
+    n_epochs: PositiveInt = 100
+    """The most epochs to train for. An example is a whole tile of days, so an epoch has few."""
+    patience: PositiveInt = 20
+    """Training stops after this many epochs of clearly worse validation loss."""
+    batch_size: PositiveInt = 4
+    """Tiles in a batch."""
 
 
 class Network(ArrayDisaggregator):
     ARCHITECTURE: ClassVar[Callable[[Any, Any, str], Any]]
-    OWN_PARAMS: ClassVar[dict[str, Param]]
     LOSS: ClassVar[str] = "mse"
 
     networks_ = Fitted[list[Trained]]()
@@ -50,8 +102,18 @@ class Network(ArrayDisaggregator):
     def _extent(self) -> tuple[int | None, ...]:
         return (self.params["sequence_length"],)
 
-    def _declared_params(self, given: Any) -> Mapping[str, Param]:
-        return PARAMS | self.OWN_PARAMS
+    @classmethod
+    def _parameters_help(cls) -> str:
+        return HELP.format(name=cls.__name__) + super()._parameters_help()
+
+    def _declared_params(self, given: Mapping[str, Any]) -> Groups:
+        if "warm_start" in given:
+            raise ValueError("'warm_start' acts only in a chain, in MCNILM's 'sub_model_params'.")
+        return self.PARAMS
+
+    def _loaded_params(self, saved: dict[str, Any]) -> dict[str, Any]:
+        # Format 1 also holds 'warm_start'.
+        return super()._loaded_params({k: v for k, v in saved.items() if k != "warm_start"})
 
     def _configure(self) -> None:
         keras_models.require_keras()
@@ -95,20 +157,26 @@ class Network(ArrayDisaggregator):
 
 
 class DAE(Network):
-    """Denoising autoencoder: predicts its whole window."""
+    """A denoising autoencoder (Kelly and Knottenbelt, 2015), which predicts its whole window.
+
+    {parameters}
+    """
 
     ARCHITECTURE = architectures.dae
-    OWN_PARAMS: ClassVar = {"sequence_length": whole(99, least=4)}
+    PARAMS = (DAEParams, WindowParams, NetworkParams)
 
     def lay_out(self, mains: Recording) -> Layout:
         return Windows(mains, self.params["sequence_length"], target=None)
 
 
 class GRU(Network):
-    """Online GRU: predicts the last sample of its window."""
+    """The online GRU of Krystalakos et al. (2018), which predicts the last sample of its window.
+
+    {parameters}
+    """
 
     ARCHITECTURE = architectures.gru
-    OWN_PARAMS: ClassVar = {"sequence_length": whole(50, least=2)}
+    PARAMS = (GRUParams, WindowParams, NetworkParams)
 
     def lay_out(self, mains: Recording) -> Layout:
         length = self.params["sequence_length"]
@@ -116,10 +184,13 @@ class GRU(Network):
 
 
 class Seq2Point(Network):
-    """Sequence to point: predicts the middle sample of its window."""
+    """Sequence to point (Zhang et al., 2018), which predicts the middle sample of its window.
+
+    {parameters}
+    """
 
     ARCHITECTURE = architectures.seq2point
-    OWN_PARAMS: ClassVar = {"sequence_length": whole(99, least=30)}
+    PARAMS = (Seq2PointParams, WindowParams, NetworkParams)
 
     def lay_out(self, mains: Recording) -> Layout:
         length = self.params["sequence_length"]
@@ -127,12 +198,14 @@ class Seq2Point(Network):
 
 
 class TreeCNN(Network):
-    """One node of TreeCNN: predicts an image of days by time of day."""
+    """One node of TreeCNN (Jia et al., 2019), which predicts an image of days by time of day.
+
+    {parameters}
+    """
 
     ARCHITECTURE = architectures.treecnn
     LOSS = "mae"
-    # An example is a whole tile, so there are few of them.
-    OWN_PARAMS: ClassVar = {"n_epochs": whole(100), "patience": whole(20), "batch_size": whole(4)}
+    PARAMS = (TreeCNNParams, NetworkParams)
 
     def lay_out(self, mains: Recording) -> Layout:
         return DayImages(mains)

@@ -4,11 +4,10 @@ import io
 import logging
 import os
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -40,14 +39,18 @@ class Shape:
             return keras.Model(inputs, self.architecture(keras, inputs, dtype))
 
 
-_idle: defaultdict[Shape, list[Any]] = defaultdict(list)
+@lru_cache(maxsize=4)  # one chain may hold all four kinds of network
+def idle_models(shape: Shape) -> list[Any]:
+    """The compiled models that no thread is using. Those of older shapes are freed."""
+    return []
 
 
 @contextmanager
 def borrow(shape: Shape) -> Iterator[Any]:
     """A compiled model for this thread alone. Its weights are whatever the last user left."""
+    idle = idle_models(shape)
     try:
-        model = _idle[shape].pop()
+        model = idle.pop()
     except IndexError:
         model = shape.build(seed=0)
         # Watts are heavy-tailed: unclipped, one batch with a kettle in it drowns the others.
@@ -58,7 +61,7 @@ def borrow(shape: Shape) -> Iterator[Any]:
     try:
         yield model
     finally:
-        _idle[shape].append(model)
+        idle.append(model)
 
 
 def reset(model: Any, shape: Shape, seed: int) -> None:

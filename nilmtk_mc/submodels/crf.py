@@ -6,52 +6,56 @@ averages its state scores with those of the target's lone model, which reads mai
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, ClassVar
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 
 from nilmtk_crf.boosted.appliance import ApplianceCRF
 from nilmtk_crf.boosted.features import Features
-from nilmtk_crf.boosted.pieces import pieces
+from nilmtk_crf.boosted.pieces import in_pieces
 from nilmtk_crf.recording import Recording
-from nilmtk_crf.support.params import Param, flag, read_params
+from nilmtk_crf.support.params import Params
+from nilmtk_crf.support.workers import Workers
 from nilmtk_mc.submodels.array_adapter import ArrayAdapter
-from nilmtk_mc.submodels.interface import Recipe, SubModel
+from nilmtk_mc.submodels.interface import Recipe
+
+
+class LinkCRFParams(Params):
+    blend: bool = True
+    """Whether a chained CRF averages its state scores with those of its target's lone CRF, so that
+    a mistake of an earlier link does little harm. For the preset `"boosted"`."""
 
 
 class LinkCRF(ArrayAdapter):
-    PARAMS: ClassVar[dict[str, Param]] = {"blend": flag(True)}
+    PARAMS = LinkCRFParams
 
     _lone: ApplianceCRF | None = None
 
     @classmethod
     def prepare(cls, recipe: Recipe) -> Recipe:
-        own = {key: value for key, value in recipe.params.items() if key in cls.PARAMS}
-        blend = read_params(own, cls.PARAMS, "The sub-model 'crf'")["blend"]
+        recipe, blend = super().prepare(recipe), cls.options(recipe)["blend"]
         boosted = recipe.params.get("preset", "boosted") == "boosted"
-        recipe = super().prepare(recipe)
-        if own and blend and not boosted:
+        if recipe.params.get("blend") and not boosted:
             raise ValueError("'blend' needs the preset 'boosted'.")
-        return replace(recipe, needs_parent=blend and boosted, blends=blend and boosted)
+        return replace(recipe, needs_parent=blend and boosted)
 
-    def fit(self, mains: Recording, watts: np.ndarray, parent: SubModel | None) -> None:
-        super().fit(mains, watts, None)
-        self._lone = parent._appliance_crf() if isinstance(parent, LinkCRF) else None
+    def fit(self, mains: Recording, watts: np.ndarray, parent: Self | None) -> None:
+        super().fit(mains, watts, parent)
+        self._lone = parent._appliance_crf() if parent else None
 
     def predict_after(
         self, mains: Recording, before: Sequence[np.ndarray], unbiased: bool
     ) -> np.ndarray:
         if not self._lone:
             return super().predict_after(mains, before, unbiased)
-        own, residual = self._appliance_crf(), mains.without(before)
         estimate = "mean" if unbiased else self.model.params["estimate"]
-        watts = []
-        for piece in pieces(mains):
-            scores = self._lone.read(Features(mains.rows(piece.wide))).scores
-            evidence = own.read(Features(residual.rows(piece.wide)))
-            evidence = replace(evidence, scores=(scores + evidence.scores) / 2)
-            watts.append(own.watts(evidence, estimate)[piece.inner])
-        return np.concatenate(watts)
+        blended = partial(_blended, self._lone, self._appliance_crf(), estimate)
+        return in_pieces(blended, [mains, mains.without(before)], Workers(1))[0]
+
+    def earns_its_chain(self, clearly_better: bool, clearly_worse: bool) -> bool:
+        # A blend of two opinions tends to beat either, so there the lone model must prove itself.
+        return not clearly_worse if self.recipe.needs_parent else clearly_better
 
     def _appliance_crf(self) -> ApplianceCRF:
         return self.model.model_.appliances[0]
@@ -63,3 +67,10 @@ class LinkCRF(ArrayAdapter):
         super().restore(tree["own"])
         n_extra_signals = len(self.recipe.extra_signals)
         self._lone = tree["lone"] and ApplianceCRF.restore(tree["lone"], n_extra_signals)
+
+
+def _blended(
+    lone: ApplianceCRF, own: ApplianceCRF, estimate: str, mains: Features, residual: Features
+) -> list[np.ndarray]:
+    scores, evidence = lone.read(mains).scores, own.read(residual)
+    return [own.watts(replace(evidence, scores=(scores + evidence.scores) / 2), estimate)]

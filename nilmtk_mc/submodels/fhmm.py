@@ -2,13 +2,14 @@
 
 from contextlib import suppress
 from types import SimpleNamespace
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from nilmtk.disaggregate.fhmm_exact import create_combined_hmm
+from pydantic import NonNegativeInt
 
 from nilmtk_crf.recording import Recording
-from nilmtk_crf.support.params import whole
+from nilmtk_crf.support.params import Params
 from nilmtk_crf.support.saving import check_array
 from nilmtk_mc.submodels.frame_adapter import FrameAdapter, new_model
 from nilmtk_mc.submodels.interface import SubModel
@@ -21,8 +22,13 @@ LEAST_CHANCE = 1e-12  # of a move that training never saw
 Chains = dict[str, dict[str, np.ndarray]]  # each meter's start, moves and means
 
 
+class FHMMParams(Params):
+    num_of_states: NonNegativeInt = 2
+    """States of the appliance, and of the rest of mains. 0 leaves the number to NILMTK."""
+
+
 class StockFHMM(FrameAdapter):
-    PARAMS: ClassVar = {"num_of_states": whole(2, least=0)}  # 0 leaves it to NILMTK
+    PARAMS = FHMMParams
 
     def fit(self, mains: Recording, watts: np.ndarray, parent: SubModel | None) -> None:
         steady = {"start": np.ones(1), "moves": np.ones((1, 1)), "means": np.nanmedian(watts)[None]}

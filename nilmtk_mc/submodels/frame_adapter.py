@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from nilmtk.disaggregate import CO, FHMMExact
 
 from nilmtk_crf.dropouts import around_labels
 from nilmtk_crf.host import frames, signals
@@ -53,11 +52,14 @@ class FrameAdapter(SubModel):
         with self.contained():
             self.model = self.fitted_model(mains, watts)
 
+    def explains_all_of_mains(self, model: Any) -> bool:
+        """Such a model finds a lone appliance always on, so it is told of the rest as another."""
+        return True
+
     def fitted_model(self, mains: Recording, watts: np.ndarray) -> Any:
         mains, watts = around_labels(mains, watts)
         model, meters = new_model(self.recipe), {self.column: watts}
-        # These two explain all of mains by the appliances they know, so a lone one is always on.
-        if isinstance(model, CO | FHMMExact):
+        if self.explains_all_of_mains(model):
             meters[REST] = mains.without([watts]).mains
         labelled = [~np.isnan(watts[run]) for run in mains.runs()]
 

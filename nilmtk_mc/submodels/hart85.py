@@ -5,22 +5,24 @@ and clusters come from those parts; what the class does around them is done here
 in one way: a load cannot stay on when mains is too low to hold it.
 """
 
+import threading
 from collections.abc import Hashable
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from nilmtk.disaggregate.hart_85 import PairBuffer
 from nilmtk.feature_detectors.cluster import hart85_means_shift_cluster
 from nilmtk.feature_detectors.steady_states import find_steady_states
+from pydantic import Field, PositiveFloat
 
 from nilmtk_crf.dropouts import around_labels
 from nilmtk_crf.host import frames
 from nilmtk_crf.host.metrics import OTHER_ON_WATTS
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.rolling import rolling_min
-from nilmtk_crf.support.params import is_whole, positive, read_params, whole
-from nilmtk_crf.support.quiet import quiet, seeded
+from nilmtk_crf.support.params import Params, is_whole
+from nilmtk_crf.support.quiet import quiet
 from nilmtk_crf.support.saving import check_array
 from nilmtk_crf.support.workers import stop_if_abandoned
 from nilmtk_mc.submodels.interface import Recipe, SubModel
@@ -31,20 +33,32 @@ EXPORT_MEMORY = 3600  # seconds for which an export shows what generation may be
 Edges = tuple[np.ndarray, np.ndarray]  # rows and watts
 
 
+_one_at_a_time = threading.Lock()  # side by side, threads only fight over the GIL
+
+
+class EdgeParams(Params):
+    """NILMTK's names and defaults."""
+
+    buffer_size: int = Field(20, ge=2)
+    """How many edges are kept while they wait for a partner."""
+    noise_level: PositiveFloat = 70
+    """The smallest step, in watts, that counts as an edge."""
+    state_threshold: PositiveFloat = 15
+    """The largest change between samples, in watts, within a steady state."""
+    min_tolerance: PositiveFloat = 100
+    """By how many watts the two edges of a pair may differ."""
+    percent_tolerance: PositiveFloat = 0.035
+    """The same for large edges, as a share of their size."""
+    large_transition: PositiveFloat = 1000
+    """The watts from which an edge is large."""
+
+
 class EdgeDetection(SubModel):
-    # NILMTK's names and defaults.
-    PARAMS: ClassVar = {
-        "buffer_size": whole(20, least=2),
-        "noise_level": positive(70),
-        "state_threshold": positive(15),
-        "min_tolerance": positive(100),
-        "percent_tolerance": positive(0.035),
-        "large_transition": positive(1000),
-    }
+    PARAMS = EdgeParams
 
     def __init__(self, recipe: Recipe, appliance: Hashable, seed: int) -> None:
         super().__init__(recipe, appliance, seed)
-        self._params = read_params(recipe.params, self.PARAMS, recipe.name)
+        self._params = self.options(recipe)
         self._centroids = np.zeros(0)  # the step sizes of the loads found in mains
         self._match: int | None = None  # the load that is most like the appliance
 
@@ -71,8 +85,7 @@ class EdgeDetection(SubModel):
         stop_if_abandoned()
         thresholds = {key: self._params[key] for key in ("state_threshold", "noise_level")}
         try:
-            # `seeded` makes threads take turns. Side by side they fight over the GIL, and lose.
-            with quiet(), seeded(0):
+            with quiet(), _one_at_a_time:
                 _, steps = find_steady_states(pd.DataFrame(watts), **thresholds)
         except IndexError:  # how NILMTK says that there is no edge
             steps = pd.DataFrame()

@@ -2,12 +2,12 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from nilmtk_crf.recording import Recording
-from nilmtk_crf.support.params import Param, read_params
+from nilmtk_crf.support.params import Params, read_params
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,6 @@ class Recipe:
     n_jobs: int | None
     # The adapter's `prepare` fills these in.
     needs_parent: bool = False  # a chained model builds on the target's lone one
-    blends: bool = False  # and keeps its opinion, so that a bad link does little harm
     foreign: bool = False  # someone else's code: it runs in this process, and is never cached
     lacks: tuple[str, ...] = ()  # methods that saving would need
 
@@ -37,7 +36,7 @@ class Recipe:
 class SubModel:
     """One appliance's watts from a residual of mains."""
 
-    PARAMS: ClassVar[dict[str, Param]] = {}
+    PARAMS: ClassVar[type[Params]] = Params
     READS_EXTRA_SIGNALS: ClassVar[bool] = False
 
     def __init__(self, recipe: Recipe, appliance: Hashable, seed: int) -> None:
@@ -46,15 +45,20 @@ class SubModel:
     @classmethod
     def prepare(cls, recipe: Recipe) -> Recipe:
         """The recipe, checked and completed. Bad parameters raise ValueError."""
-        read_params(recipe.params, cls.PARAMS, f"The sub-model {recipe.name!r}")
+        cls.options(recipe)
         return recipe
+
+    @classmethod
+    def options(cls, recipe: Recipe) -> dict[str, Any]:
+        """The values of this adapter's `PARAMS`."""
+        return read_params(recipe.params, [cls.PARAMS], f"The sub-model {recipe.name!r}")
 
     def identity(self) -> list[Any]:
         """All that decides the result of a fit in this process, besides the data and the code."""
         recipe = self.recipe
         return [recipe.name, recipe.params, recipe.extra_signals, self.appliance, self.seed]
 
-    def fit(self, mains: Recording, watts: np.ndarray, parent: "SubModel | None") -> None:
+    def fit(self, mains: Recording, watts: np.ndarray, parent: Self | None) -> None:
         """`watts` is NaN without a label. `parent` is the target's lone model, if needed."""
         raise NotImplementedError
 
@@ -67,6 +71,14 @@ class SubModel:
     ) -> np.ndarray:
         """The same as a link of a chain, whose earlier links predicted the watts `before`."""
         return self.predict(mains.without(before), unbiased)
+
+    def earns_its_chain(self, clearly_better: bool, clearly_worse: bool) -> bool:
+        """Whether to keep a chain that ends here, given how it compares with the lone model."""
+        return clearly_better
+
+    def typical_watts(self) -> float | None:
+        """The size of the largest loads that the model knows, if it can tell."""
+        return None
 
     def export(self) -> Any:
         raise NotImplementedError

@@ -6,14 +6,14 @@ from typing import Any
 from nilmtk.disaggregate import CO, FHMMExact, Hart85
 
 from nilmtk_crf import LinearChainCRFDisaggregator
-from nilmtk_crf.support.params import Param, check_appliances, did_you_mean
+from nilmtk_crf.support.params import Params, check_appliances, did_you_mean
 from nilmtk_mc.networks.disaggregators import DAE, GRU, Seq2Point, TreeCNN
-from nilmtk_mc.submodels.array_adapter import ArrayAdapter
 from nilmtk_mc.submodels.co import StockCO
 from nilmtk_mc.submodels.crf import LinkCRF
 from nilmtk_mc.submodels.fhmm import StockFHMM
 from nilmtk_mc.submodels.hart85 import EdgeDetection
 from nilmtk_mc.submodels.interface import Recipe, SubModel
+from nilmtk_mc.submodels.network import LinkNetwork
 from nilmtk_mc.submodels.third_party import ThirdParty
 
 BUILT_IN: dict[str, tuple[type[SubModel], type]] = {
@@ -21,18 +21,21 @@ BUILT_IN: dict[str, tuple[type[SubModel], type]] = {
     "co": (StockCO, CO),
     "fhmm": (StockFHMM, FHMMExact),
     "hart85": (EdgeDetection, Hart85),
-    "dae": (ArrayAdapter, DAE),
-    "gru": (ArrayAdapter, GRU),
-    "seq2point": (ArrayAdapter, Seq2Point),
-    "treecnn": (ArrayAdapter, TreeCNN),
+    "dae": (LinkNetwork, DAE),
+    "gru": (LinkNetwork, GRU),
+    "seq2point": (LinkNetwork, Seq2Point),
+    "treecnn": (LinkNetwork, TreeCNN),
 }
 DEFAULT = "crf"
 FOREIGN_PREFIX = "foreign:"
 
-PARAMS = {
-    "sub_model": Param(DEFAULT, "", lambda v: True),  # Selection checks it
-    "sub_model_params": Param(None, "a dict", lambda v: isinstance(v, Mapping)),
-}
+
+class SubModelParams(Params):
+    sub_model: Any = DEFAULT  # Selection checks it
+    """What each link is: `"crf"`, `"co"`, `"fhmm"`, `"hart85"`, `"dae"`, `"gru"`, `"seq2point"`,
+    `"treecnn"`, a Disaggregator's class or factory, or a dict of these by appliance."""
+    sub_model_params: Mapping | None = None
+    """The sub-model's own parameters. They are by appliance when `sub_model` is."""
 
 
 class Selection:
@@ -88,7 +91,10 @@ class Selection:
         if not self._by_appliance:
             return _saved(self._others)
         saved = {name: _saved(recipe) for name, recipe in self._named.items()}
-        return {key: {name: own[key] for name, own in saved.items()} for key in PARAMS}
+        return {
+            key: {name: own[key] for name, own in saved.items()}
+            for key in SubModelParams.model_fields
+        }
 
     def _check_signals_are_read(self, recipes: Iterable[Recipe]) -> None:
         if self._others.extra_signals and not any(r.adapter.READS_EXTRA_SIGNALS for r in recipes):
@@ -102,7 +108,7 @@ def loaded_params(saved: Mapping[str, Any], given: Mapping[str, Any]) -> dict[st
     foreign = {n.removeprefix(FOREIGN_PREFIX) for n in names if n.startswith(FOREIGN_PREFIX)}
     if not foreign:
         return {}
-    passed = {key: given.get(key, param.default) for key, param in PARAMS.items()}
+    passed = {key: given.get(key, default) for key, default in SubModelParams()}
     if isinstance(choice, Mapping) and isinstance(passed["sub_model"], Mapping):
         # Ours keep the parameters that they were trained with.
         ours = {a: own for a, own in saved["sub_model_params"].items() if choice[a] in BUILT_IN}

@@ -5,10 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
-from nilmtk.disaggregate import Disaggregator
+from nilmtk.disaggregate import CO, Disaggregator, FHMMExact
 
 from nilmtk_crf.support.params import ALIASES
 from nilmtk_crf.support.quiet import quiet, seeded
@@ -37,6 +36,9 @@ class ThirdParty(FrameAdapter):
             if getattr(type(model), method, None) in (None, getattr(Disaggregator, method))
         )
         return replace(recipe, name=type(model).__name__, foreign=True, lacks=lacks)
+
+    def explains_all_of_mains(self, model: Any) -> bool:
+        return isinstance(model, CO | FHMMExact)  # NILMTK's API has no way to ask
 
     def export(self) -> Any:
         """The files that the model writes, so that they share our one atomic, checked file."""
@@ -67,6 +69,11 @@ class ThirdParty(FrameAdapter):
         method = getattr(self.model, name)
         if inspect.signature(method).parameters:
             method(folder)
-        else:  # nilmtk-contrib's take no argument, and read `save_model_path` or `load_model_path`
-            with patch.object(self.model, f"{name}_path", folder, create=True):
-                method()
+            return
+        # nilmtk-contrib's take no argument, and read `save_model_path` or `load_model_path`.
+        before = getattr(self.model, f"{name}_path", None)
+        setattr(self.model, f"{name}_path", folder)
+        try:
+            method()
+        finally:
+            setattr(self.model, f"{name}_path", before)

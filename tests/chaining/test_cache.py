@@ -1,3 +1,4 @@
+import logging
 from importlib.util import find_spec
 
 import pytest
@@ -7,64 +8,63 @@ from experiments.mc_paper.generality import table4
 from experiments.mc_paper.protocols import Protocol
 from nilmtk_mc import MCNILM
 from nilmtk_mc.networks import keras_models
-from nilmtk_mc.submodels.array_adapter import ArrayAdapter
-from tests.helpers import fitted, frame, home, meters, predict, recording
+from tests.helpers import NETWORKS, fitted, frame, home, meters, predict, recording
 
 
 @pytest.fixture
-def fits(monkeypatch):
-    """The targets of the sub-models that were really trained."""
-    targets, fit = [], ArrayAdapter.fit
+def fits(caplog):
+    """A function that counts the sub-models that were really trained since its last call."""
+    caplog.set_level(logging.INFO)
 
-    def counted(self, *arguments):
-        targets.append(self.appliance)
-        fit(self, *arguments)
+    def count():
+        trained = [m for m in caplog.messages if " fitted on " in m and "MCNILM" not in m]
+        caplog.clear()
+        return len(trained)
 
-    monkeypatch.setattr(ArrayAdapter, "fit", counted)
-    return targets
+    return count
 
 
 def test_a_second_search_reuses_what_is_trained(tmp_path, fits):
     first = fitted(MCNILM({"cache_dir": tmp_path}))
-    fits.clear()
+    fits()
     second = fitted(MCNILM({"cache_dir": tmp_path}), names=["heater", "cooler"])
     fitted(MCNILM({"cache_dir": tmp_path, "search": "exhaustive", "refit": False, "metric": "f1"}))
-    assert not fits
+    assert fits() == 0
     assert_frame_equal(predict(first, home()), predict(second, home()), check_like=True)
 
 
 @pytest.mark.parametrize(
     ("params", "change", "retrained"),
     [
-        ({"seed": 1}, lambda table: table, {"cooler", "heater"}),
-        ({"sub_model_params": {"estimate": "mean"}}, lambda table: table, {"cooler", "heater"}),
-        ({}, lambda table: table.assign(mains=table["mains"] + 1), {"cooler", "heater"}),
-        ({}, lambda table: table.drop(table.index[50]), {"cooler", "heater"}),
-        ({}, lambda table: table.tz_convert("Asia/Tokyo"), {"cooler", "heater"}),
-        ({}, lambda table: table.assign(cooler=table["cooler"] / 2), {"cooler"}),
+        ({"seed": 1}, lambda table: table, 2),
+        ({"sub_model_params": {"estimate": "mean"}}, lambda table: table, 2),
+        ({}, lambda table: table.assign(mains=table["mains"] + 1), 2),
+        ({}, lambda table: table.drop(table.index[50]), 2),
+        ({}, lambda table: table.tz_convert("Asia/Tokyo"), 2),
+        ({}, lambda table: table.assign(cooler=table["cooler"] / 2), 1),
     ],
 )
 def test_changed_data_or_parameters_miss(tmp_path, fits, params, change, retrained):
     fitted(MCNILM({"cache_dir": tmp_path, "max_length": 1}))
-    fits.clear()
+    fits()
     fitted(MCNILM({"cache_dir": tmp_path, "max_length": 1} | params), change(home()))
-    assert set(fits) == retrained
+    assert fits() == retrained
 
 
 def test_a_changed_removed_appliance_misses(tmp_path, fits):
     fitted(MCNILM({"cache_dir": tmp_path, "refit": False}))
-    fits.clear()
+    fits()
     fitted(MCNILM({"cache_dir": tmp_path, "refit": False}), home().eval("cooler = cooler / 2"))
-    assert sorted(fits) == ["cooler", "cooler", "heater"]
+    assert fits() == 3  # all but the heater's lone model
 
 
 def test_a_damaged_entry_is_trained_again(tmp_path, fits):
     first = fitted(MCNILM({"cache_dir": tmp_path, "max_length": 1}))
     entry = next(tmp_path.iterdir())
     entry.write_bytes(entry.read_bytes()[:500])
-    fits.clear()
+    fits()
     second = fitted(MCNILM({"cache_dir": tmp_path, "max_length": 1}))
-    assert len(fits) == 1
+    assert fits() == 1
     assert_frame_equal(predict(first, home()), predict(second, home()))
 
 
@@ -74,26 +74,27 @@ def test_the_same_readings_as_another_signal_miss(tmp_path, fits):
         given = frame(table["mains"]).join(frame(table["mains"] / 230, label))
         model = MCNILM({"cache_dir": tmp_path, "extra_signals": [name]})
         model.partial_fit([given], meters(table, names=["heater"]))
-    assert fits == ["heater", "heater"]
+    assert fits() == 2
 
 
 @pytest.mark.skipif(not find_spec("keras"), reason="needs the extra 'networks'")
-@pytest.mark.parametrize(("probe", "answer"), [("has_bfloat16", True), ("backend", "another")])
-def test_a_network_from_another_processor_or_back_end_misses(tmp_path, monkeypatch, probe, answer):
-    trained = []
-    monkeypatch.setattr(
-        ArrayAdapter, "fit", lambda self, *arguments: trained.append(self.appliance)
-    )
-    monkeypatch.setattr(ArrayAdapter, "export", lambda self: "weights")
-    monkeypatch.setattr(ArrayAdapter, "restore", lambda self, tree: None)
-    monkeypatch.setattr(keras_models, "has_bfloat16", lambda: False)
-    params = {"cache_dir": tmp_path, "sub_model": "dae"}
+def test_a_network_from_another_back_end_misses(tmp_path, monkeypatch, fits):
+    params = {"cache_dir": tmp_path, "sub_model": "dae", "sub_model_params": NETWORKS["dae"][1]}
     for _ in range(2):
         fitted(MCNILM(params), names=["heater"])
-    assert len(trained) == 1
-    monkeypatch.setattr(keras_models, probe, lambda: answer)
+    assert fits() == 1
+    monkeypatch.setattr(keras_models, "backend", lambda: "another")
     fitted(MCNILM(params), names=["heater"])
-    assert len(trained) == 2
+    assert fits() == 1
+
+
+@pytest.mark.skipif(not find_spec("keras"), reason="needs the extra 'networks'")
+def test_a_network_from_another_processor_misses(tmp_path, monkeypatch, fits):
+    params = {"cache_dir": tmp_path, "sub_model": "dae", "sub_model_params": NETWORKS["dae"][1]}
+    for native in (False, True):
+        monkeypatch.setattr(keras_models, "has_bfloat16", lambda native=native: native)
+        fitted(MCNILM(params), names=["heater"])
+    assert fits() == 2
 
 
 def test_table_4_resumes_only_on_the_same_readings(tmp_path):

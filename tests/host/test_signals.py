@@ -11,6 +11,7 @@ from nilmtk.api import API
 from nilmtk_crf import LinearChainCRFDisaggregator
 from nilmtk_crf.base import ArrayDisaggregator
 from nilmtk_crf.host.frames import ACTIVE, APPARENT, CURRENT, REACTIVE
+from nilmtk_crf.host.signal_source import SignalSource
 from nilmtk_crf.host.signals import mains_signals
 from nilmtk_mc.datasets import write_dataset
 from tests.helpers import recording
@@ -143,14 +144,16 @@ def test_the_legs_of_split_mains_are_summed(tmp_path):
 
 def test_a_building_that_is_not_listed_is_refused(homes):
     with pytest.raises(ValueError, match="No building in 'signal_source'"):
-        mains_signals(power_of(house(3).loc[DAY_2]), ACTIVE, ["current"], source(homes))
+        mains_signals(
+            power_of(house(3).loc[DAY_2]), ACTIVE, ["current"], SignalSource(source(homes))
+        )
 
 
 def test_one_reading_that_differs_is_enough_to_refuse(homes):
     frame = power_of(house(1).loc[DAY_2]).copy()
     frame.iloc[700] += 1
     with pytest.raises(ValueError, match="No building"):
-        mains_signals(frame, ACTIVE, ["current"], source(homes))
+        mains_signals(frame, ACTIVE, ["current"], SignalSource(source(homes)))
 
 
 def test_an_artificial_aggregate_is_refused(homes):
@@ -164,8 +167,8 @@ def test_buildings_with_the_same_power_are_not_guessed_between(tmp_path):
     write_dataset([house(1), house(1).assign(**{"mains current": 7.0})], path)
     frame = power_of(house(1).loc[DAY_2])
     with pytest.raises(ValueError, match=r"could be building 1 .* or building 2"):
-        mains_signals(frame, ACTIVE, ["current"], source(path))
-    agreed = mains_signals(frame, ACTIVE, ["reactive"], source(path))
+        mains_signals(frame, ACTIVE, ["current"], SignalSource(source(path)))
+    agreed = mains_signals(frame, ACTIVE, ["reactive"], SignalSource(source(path)))
     np.testing.assert_array_equal(agreed.iloc[:, 1], house(1).loc[DAY_2, "mains reactive"])
 
 
@@ -173,7 +176,9 @@ def test_a_quantity_that_the_file_lacks_names_those_it_has(tmp_path):
     path = tmp_path / "no_current.h5"
     write_dataset([house(1), house(2).drop(columns="mains current")], path)
     with pytest.raises(ValueError, match=r"building 2 .* no 'current'.*'active'.*'reactive'"):
-        mains_signals(power_of(house(2).loc[DAY_2]), ACTIVE, ["current"], source(path))
+        mains_signals(
+            power_of(house(2).loc[DAY_2]), ACTIVE, ["current"], SignalSource(source(path))
+        )
 
 
 def test_a_quantity_that_was_not_recorded_then_is_refused(tmp_path):
@@ -181,7 +186,9 @@ def test_a_quantity_that_was_not_recorded_then_is_refused(tmp_path):
     table.loc[DAY_2, "mains current"] = np.nan
     write_dataset(table, path)
     with pytest.raises(ValueError, match="no 'current' at these times"):
-        mains_signals(power_of(table.loc[DAY_2]), ACTIVE, ["current"], source(path, [1]))
+        mains_signals(
+            power_of(table.loc[DAY_2]), ACTIVE, ["current"], SignalSource(source(path, [1]))
+        )
 
 
 def test_rows_that_lack_only_the_signal_are_still_predicted():
@@ -210,13 +217,15 @@ def test_a_loaded_model_finds_the_signals_of_a_single_row(homes):
 
 def test_a_window_may_name_its_time_zone(homes):
     listed = {"test": part(homes, [1], f"{DAY_2} 01:00+01:00", None)}
-    found = mains_signals(power_of(house(1).loc[DAY_2]), ACTIVE, ["reactive"], listed)
+    found = mains_signals(power_of(house(1).loc[DAY_2]), ACTIVE, ["reactive"], SignalSource(listed))
     np.testing.assert_array_equal(found.iloc[:, 1], house(1).loc[DAY_2, "mains reactive"])
 
 
 def test_a_building_that_the_file_lacks_is_named(homes):
     with pytest.raises(ValueError, match="building 9"):
-        mains_signals(power_of(house(1).loc[DAY_2]), ACTIVE, ["current"], source(homes, [9]))
+        mains_signals(
+            power_of(house(1).loc[DAY_2]), ACTIVE, ["current"], SignalSource(source(homes, [9]))
+        )
 
 
 def test_a_rewritten_file_is_read_again(tmp_path):
@@ -224,34 +233,36 @@ def test_a_rewritten_file_is_read_again(tmp_path):
     for amps in (1, 2):
         write_dataset(house(1).assign(**{"mains current": float(amps)}), path, overwrite=True)
         os.utime(path, (amps, amps))
-        found = mains_signals(frame, ACTIVE, ["current"], source(path, [1]))
+        found = mains_signals(frame, ACTIVE, ["current"], SignalSource(source(path, [1])))
         assert (found.iloc[:, 1] == amps).all()
 
 
 def test_awkward_frames_keep_their_index(homes, caplog):
-    table = house(2).loc[DAY_2]
+    table, listed = house(2).loc[DAY_2], SignalSource(source(homes))
     holed = power_of(table).copy()
     holed.iloc[5:9] = np.nan
     shuffled = power_of(table).sample(frac=1, random_state=0)
     for frame in (holed, shuffled, shuffled.tz_convert("UTC"), power_of(table).iloc[::7]):
-        found = mains_signals(frame, ACTIVE, ["reactive"], source(homes))
+        found = mains_signals(frame, ACTIVE, ["reactive"], listed)
         assert found.index.equals(frame.index)
         np.testing.assert_array_equal(found.iloc[:, 1], table["mains reactive"][frame.index])
 
     one_row = power_of(table[table["mains"] != house(1).loc[DAY_2, "mains"]].iloc[:1])
-    assert mains_signals(one_row, ACTIVE, ["reactive"], source(homes)).iloc[0, 1] % 150 == 2
+    assert mains_signals(one_row, ACTIVE, ["reactive"], listed).iloc[0, 1] % 150 == 2
     with caplog.at_level(logging.WARNING):
-        stray = mains_signals(one_row + 0.5, ACTIVE, ["reactive"], source(homes))
+        stray = mains_signals(one_row + 0.5, ACTIVE, ["reactive"], listed)
     assert stray.iloc[:, 1].isna().all()
     assert "match no building" in caplog.text
-    assert mains_signals(holed * np.nan, ACTIVE, ["reactive"], source(homes)).isna().all(axis=None)
+    assert mains_signals(holed * np.nan, ACTIVE, ["reactive"], listed).isna().all(axis=None)
 
 
 def test_reading_prints_nothing_and_leaves_nilmtk_as_it_was(tmp_path, capsys):
     path = tmp_path / "home.h5"
     write_dataset(house(4), path)
     meters = list(nilmtk.global_meter_group.meters)
-    mains_signals(power_of(house(4).loc[DAY_2]), ACTIVE, ["current"], source(path, [1]))
+    mains_signals(
+        power_of(house(4).loc[DAY_2]), ACTIVE, ["current"], SignalSource(source(path, [1]))
+    )
     assert capsys.readouterr() == ("", "")
     assert nilmtk.global_meter_group.meters == meters
     tables.open_file(path, "a").close()  # refused while the file is open for reading
@@ -261,14 +272,14 @@ def test_reading_prints_nothing_and_leaves_nilmtk_as_it_was(tmp_path, capsys):
 def test_columns_already_in_the_frame_need_no_source(label):
     table = house(1)[["mains current", "mains reactive", "mains apparent", "mains"]]
     frame = table.set_axis(pd.MultiIndex.from_tuples([label, REACTIVE, APPARENT, ACTIVE]), axis=1)
-    found = mains_signals(frame, ACTIVE, ["apparent", "current"], None)
+    found = mains_signals(frame, ACTIVE, ["apparent", "current"], SignalSource(None))
     assert list(found.columns) == [ACTIVE, APPARENT, CURRENT]
     np.testing.assert_array_equal(found, table[["mains", "mains apparent", "mains current"]])
 
 
 def test_a_missing_column_without_a_source_says_what_to_do():
     with pytest.raises(ValueError, match=r"'active'.*not \['current'\].*signal_source"):
-        mains_signals(power_of(house(1)), ACTIVE, ["current"], None)
+        mains_signals(power_of(house(1)), ACTIVE, ["current"], SignalSource(None))
 
 
 @pytest.mark.parametrize(

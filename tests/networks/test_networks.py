@@ -1,7 +1,6 @@
 import os
 import subprocess
 import sys
-from collections import defaultdict
 from importlib.util import find_spec
 
 import numpy as np
@@ -77,11 +76,11 @@ def test_each_network_learns(name):
 
 @needs_keras
 @pytest.mark.parametrize("name", NETWORKS)
-def test_the_users_keras_settings_change_nothing(name, monkeypatch):
+def test_the_users_keras_settings_change_nothing(name):
     cls, params = NETWORKS[name]
     expected = predict(fitted(cls(params), names=["heater"]), home())
     config = sys.modules["keras"].config
-    monkeypatch.setattr(keras_models, "_idle", defaultdict(list))
+    keras_models.idle_models.cache_clear()
     config.set_image_data_format("channels_first")
     config.set_dtype_policy("mixed_float16")
     try:
@@ -108,11 +107,16 @@ def test_table_4_gives_a_lone_network_the_epochs_of_a_parent_and_a_child(name, n
 @pytest.mark.parametrize("warm_start", [True, False])
 def test_chained_networks_start_from_the_lone_one_unless_told_not_to(warm_start):
     params = NETWORKS["dae"][1] | {"learning_rate": 1e-9, "warm_start": warm_start}
-    model = fitted(MCNILM({"sub_model": "dae", "sub_model_params": params}))
-    pool = model._pool([0, 1], recording(home()["mains"]), home()[["cooler", "heater"]].to_numpy())
-    pool.train([((), 0), ((1,), 0)])
-    lone, chained = (sub.model.networks_[0].weights[0] for sub in pool.models.values())
-    assert np.allclose(lone, chained, atol=1e-6) == warm_start
+    choice = {"sub_model": "dae", "sub_model_params": params, "search": "exhaustive"}
+    table = home().assign(idle=0.0)  # taking it off mains changes nothing
+    gains = fitted(MCNILM(choice), table, names=["heater", "idle"]).gains_
+    assert (abs(gains.loc["idle", "heater"]) < 0.01) == warm_start
+
+
+@needs_keras
+def test_a_lone_network_refuses_warm_start():
+    with pytest.raises(ValueError, match="only in a chain"):
+        DAE({"warm_start": False})
 
 
 def test_without_keras_the_error_names_the_extra(monkeypatch):
