@@ -45,7 +45,7 @@ def test_edge_detection_matches_nilmtks_class_unless_that_exceeds_mains(
 
 
 def test_flat_mains_gives_nothing():
-    table = home().assign(mains=20.0)
+    table = home().assign(mains=2500.0)
     assert not predict(fitted(MCNILM({"sub_model": "hart85"}), table), home()).any(axis=None)
 
 
