@@ -310,6 +310,14 @@ def test_a_counter_too_coarse_for_its_period_keeps_its_energy(read, caplog):
     assert "steps of 1000 Wh" in caplog.text
 
 
+def test_sensors_that_hardly_change_hold_to_the_end_of_the_file(read):
+    oven = pd.Series([0.0, 100], TIMES[[0, 720]])
+    sensors = {"import_power": on_change(MAINS), "export_power": RETURNED[:1]}
+    frame = read(long(sensors | {"tv": FRIDGE[:1], "oven": oven}))
+    assert frame.index.equals(TIMES)
+    assert kwh(frame) == {"mains": 5.94, "tv": 2.4, "oven": 1.2}
+
+
 def test_an_outage_is_a_gap_unless_the_log_is_said_to_be_on_change(read):
     noisy = (MAINS + np.random.default_rng(0).normal(0, 5, 1440)).drop(TIMES[100:400])
     assert read({"mains": noisy}).index.equals(noisy.index)

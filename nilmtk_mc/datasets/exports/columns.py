@@ -38,9 +38,11 @@ class Result(NamedTuple):
 
 def build_frame(roles: Roles, time_title: str, options: Options) -> Result:
     mains, left_out = roles.drawn + roles.returned, dict(roles.left_out)
-    readings, unit_of, losses = _read_sensors(roles, options, left_out)
     on_change = True if re.search("(?i)changed|last.?updated", time_title) else None
     on_change = options.logged == "on-change" if options.logged else on_change
+    if on_change:
+        _hold_lone_readings([*mains, *roles.others.values()])
+    readings, unit_of, losses = _read_sensors(roles, options, left_out)
     last = max(table.index.asi8[-1] for table in readings.values())
     converted = {}
     for sensor, table in readings.items():
@@ -87,6 +89,14 @@ def build_frame(roles: Roles, time_title: str, options: Options) -> Result:
     if period := frame.attrs.get("period"):
         became.append(f"The rows are not evenly spaced, so they were averaged over {period} s")
     return Result(watts, became, losses + _left_out_in_words(left_out))
+
+
+def _hold_lone_readings(sensors: list[Sensor]) -> None:
+    """A sensor that never changes has one row, which stands until the file ends."""
+    last = max(sensor.rows["time"].max() for sensor in sensors if len(sensor.rows))
+    for sensor in sensors:
+        if len(sensor.rows) == 1:
+            sensor.rows = pd.concat([sensor.rows, sensor.rows.assign(time=last)])
 
 
 def _read_sensors(

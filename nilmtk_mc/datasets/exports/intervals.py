@@ -56,7 +56,8 @@ def find_rhythm(times: np.ndarray, values: np.ndarray, on_change: bool | None) -
         is_erratic = not is_regular or (~on_time & (steps < periods / 2)).mean() > RARE
         never_repeats = len(steps) > RUN and (changes == 0).sum() <= 1 + RARE * len(steps)
         on_change = never_repeats and (is_erratic or _skips_repeats(changes))
-    is_regular = on_time.mean() >= (0.95 if on_change else LEAST_REGULAR_SHARE)
+    if on_change:
+        is_regular = len(steps) >= RUN and on_time.mean() >= 1 - RARE
     periods = periods if is_regular else np.full(len(steps), min(np.median(steps), 60))
     periods = np.r_[periods, periods[-1]]
     long_step = np.quantile(steps, 0.9, method="lower")

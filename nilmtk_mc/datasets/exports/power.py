@@ -104,11 +104,8 @@ def _stated_intervals(
         return times, _lengths(rhythm), rhythm
     seconds = readings["seconds"].to_numpy()
     # Some utilities end a quarter of an hour at 00:14, or at 00:14:59.
-    if (
-        0
-        < (short := np.median(rhythm.steps[:-1] - seconds[:-1]))
-        <= min(60, np.median(seconds) / 4)
-    ):
+    short = np.median(rhythm.steps[:-1] - seconds[:-1])
+    if 0 < short <= min(60, np.median(seconds) / 4):
         seconds = seconds + short
     seconds = np.minimum(seconds, rhythm.steps)
     return times, seconds, rhythm._replace(periods=seconds, is_regular=True)
