@@ -1,3 +1,4 @@
+import doctest
 import re
 import runpy
 from importlib.util import find_spec
@@ -5,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+import nilmtk_crf
+import nilmtk_mc.datasets
 from nilmtk_crf import LinearChainCRFDisaggregator
 from nilmtk_crf.common_params import CommonParams
 from nilmtk_mc import DAE, GRU, MCNILM, Seq2Point, TreeCNN
@@ -44,6 +47,25 @@ def test_the_reference_is_what_the_code_says():
 @pytest.mark.parametrize("cls", [LinearChainCRFDisaggregator, MCNILM, DAE, GRU, Seq2Point, TreeCNN])
 def test_help_has_every_parameter_and_fitted_attribute(cls):
     declared = [name for group in (CommonParams, *cls.PARAMS) for name in group.model_fields]
-    fitted = [name for name in dir(cls) if re.fullmatch("[a-z_]*[a-z]_", name) and name != "model_"]
+    fitted = [name for name in dir(cls) if re.fullmatch("[a-z][a-z_]*_", name) and name != "model_"]
     assert [name for name in declared if f"    {name} = " not in cls.__doc__] == []
     assert [name for name in fitted if name not in cls.__doc__] == []
+
+
+PUBLIC = {
+    name: getattr(module, name)
+    for module in (nilmtk_crf, nilmtk_mc, nilmtk_mc.datasets)
+    for name in module.__all__
+    if name not in ("GRU", "Seq2Point", "TreeCNN")  # their example is DAE's
+}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", PUBLIC)
+def test_the_example_in_help_runs(name, tmp_path, monkeypatch):
+    if name == "DAE" and not find_spec("keras"):
+        pytest.skip("needs the extra 'networks'")
+    monkeypatch.chdir(tmp_path)
+    test = doctest.DocTestParser().get_doctest(PUBLIC[name].__doc__, dict(PUBLIC), name, None, 0)
+    assert test.examples
+    assert not doctest.DocTestRunner().run(test).failed

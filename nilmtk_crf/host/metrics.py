@@ -4,6 +4,7 @@ Rows without a true reading, which API keeps if 'DROP_ALL_NANS' is off, are not 
 """
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any
 
 import nilmtk.api
 import numpy as np
@@ -43,12 +44,21 @@ def on_threshold(appliance: Hashable, on_watts: Mapping[Hashable, float] | None 
     return thresholds.get(appliance, thresholds.get(kind, OTHER_ON_WATTS))
 
 
+def f1_loss(hits: Any, mistakes: Any) -> Any:
+    """1 - F1, from counts of samples or from arrays of such counts."""
+    return mistakes / np.maximum(2 * hits + mistakes, 1)
+
+
+def sae_of_sums(truth: Any, predicted: Any) -> Any:
+    return np.abs(predicted - truth) / np.maximum(truth, 1)
+
+
 def on_f1(truth: ArrayLike, predicted: ArrayLike, threshold: float) -> float:
     """F1 of being at or above the threshold. NaN if the appliance is never on."""
     is_on, seems_on = (watts >= threshold for watts in _scored(truth, predicted))
     if not is_on.any():
         return np.nan
-    return float(2 * (is_on & seems_on).sum() / (is_on.sum() + seems_on.sum()))
+    return float(1 - f1_loss((is_on & seems_on).sum(), (is_on != seems_on).sum()))
 
 
 def sae(truth: ArrayLike, predicted: ArrayLike) -> float:
@@ -58,7 +68,7 @@ def sae(truth: ArrayLike, predicted: ArrayLike) -> float:
     # A kettle of 1,500 W is below its F1 threshold, yet its energy is worth scoring.
     if not (true_watts >= OTHER_ON_WATTS).any() or total <= 0:
         return np.nan
-    return float(abs(predicted_watts.sum(dtype=np.float64) - total) / total)
+    return float(sae_of_sums(total, predicted_watts.sum(dtype=np.float64)))
 
 
 def _scored(truth: ArrayLike, predicted: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
@@ -90,7 +100,15 @@ def state_accuracy_metric(states: Bounds | None = None) -> Metric:
 def total_accuracy(
     truth: pd.DataFrame, predicted: pd.DataFrame, states: Bounds | None = None
 ) -> float:
-    """TAcc of He et al. (2019): the share of samples at which every appliance's state is right."""
+    """TAcc of He et al. (2019): the share of samples at which every appliance's state is right.
+
+    `truth` and `predicted` have a column of watts for each appliance. `states` gives, by appliance,
+    the highest watts of each state but the last. Other appliances are just on or off.
+
+    >>> import pandas as pd
+    >>> total_accuracy(pd.DataFrame({"fridge": [0, 90]}), pd.DataFrame({"fridge": [0, 10]}))
+    0.5
+    """
     right = [right_states(truth[name], predicted[name], states) for name in truth.columns]
     return _share(np.all(right, axis=0), truth.notna().all(axis=1))
 
@@ -108,7 +126,13 @@ def register_metric(name: str, metric: Metric) -> None:
 
 
 def register_f1(name: str, on_watts: Mapping[Hashable, float]) -> None:
-    """Add an F1 with other thresholds to the metrics that experiment dicts can name."""
+    """Add an F1 with other thresholds to the metrics that experiment dicts can name.
+
+    `name` is what an experiment lists under "metrics". `on_watts` gives, by appliance, the watts
+    from which it is on. Other appliances keep their default thresholds.
+
+    >>> register_f1("f1_small_kettle", {"kettle": 1000})
+    """
     for appliance, watts in on_watts.items():
         if not is_number(watts) or watts <= 0:
             raise ValueError(f"The threshold of {appliance!r} must be above 0 W, not {watts!r}.")
@@ -116,7 +140,13 @@ def register_f1(name: str, on_watts: Mapping[Hashable, float]) -> None:
 
 
 def register_state_accuracy(name: str, states: Bounds) -> None:
-    """Add an accuracy over these states to the metrics that experiment dicts can name."""
+    """Add an accuracy over these states to the metrics that experiment dicts can name.
+
+    `name` is what an experiment lists under "metrics". `states` gives, by appliance, the highest
+    watts of each state but the last. Other appliances are just on or off.
+
+    >>> register_state_accuracy("fridge_states", {"fridge": [50, 300]})
+    """
     register_metric(name, state_accuracy_metric(dict(states)))
 
 

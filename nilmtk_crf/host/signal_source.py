@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import nilmtk
-import numpy as np
 import pandas as pd
 
 from nilmtk_crf.host import frames
 from nilmtk_crf.host.dataset import local_time, open_dataset
+from nilmtk_crf.host.meters import parts, period_means, stored_readings
 from nilmtk_crf.support.quiet import quiet
 
 QUANTITIES = (frames.ACTIVE, frames.APPARENT, frames.REACTIVE, frames.CURRENT)
@@ -57,17 +57,17 @@ def windows_of(source: Mapping[str, Any]) -> tuple[Window, ...]:
 class SignalSource:
     """One model's 'signal_source'. It keeps what it has read, until a window or a file changes."""
 
-    def __init__(self, parts: Any) -> None:
-        self.parts = parts
+    def __init__(self, given: Any) -> None:
+        self.given = given
         self._version: Any = None
         self._by_period: dict[int, list[Mains]] = {}
 
     def __reduce__(self) -> tuple:
-        return SignalSource, (self.parts,)  # a model travels to a cluster without the readings
+        return SignalSource, (self.given,)  # a model travels to a cluster without the readings
 
     @property
     def windows(self) -> tuple[Window, ...]:
-        return windows_of(self.parts)
+        return windows_of(self.given)
 
     def periods(self) -> list[int]:
         """Those at which mains has been read."""
@@ -78,43 +78,22 @@ class SignalSource:
         if version != self._version:
             self._version, self._by_period = version, {}
         if period not in self._by_period:
-            self._by_period[period] = _load(self.windows, period)
+            self._by_period[period] = [_load(window, period) for window in self.windows]
         return self._by_period[period]
 
 
-def _load(windows: tuple[Window, ...], period: int) -> list[Mains]:
-    found = []
-    for path in dict.fromkeys(window.path for window in windows):
-        with quiet(), open_dataset(path) as dataset:
-            found += [_load_mains(dataset, w, period) for w in windows if w.path == path]
-    return found
-
-
-def _load_mains(dataset: nilmtk.DataSet, window: Window, period: int) -> Mains:
-    # The same window as API's gives the same grid, and the same readings filled forward.
-    bounds = (local_time(time, dataset.metadata["timezone"]) for time in (window.start, window.end))
-    dataset.store.window = nilmtk.TimeFrame(*bounds)
-    meters = _site_meters(dataset, window)
-    offered = [
-        {frames.standard_label(label): label for label in sorted(m.available_columns(), key=str)}
-        for m in meters
-    ]
-    quantities = sorted(set.intersection(*map(set, offered)), key=str)
-    wanted = [label for label in quantities if label in QUANTITIES]
-    total = pd.DataFrame(index=[], columns=frames.appliance_index(wanted), dtype=np.float32)
-    # One leg at a time: a MeterGroup loses a column that has no type, as current often has not.
-    for meter, own in zip(meters, offered, strict=True):
-        leg = next(meter.load(columns=[own[label] for label in wanted], sample_period=period), None)
-        if leg is not None and not leg.empty:
-            labels = frames.appliance_index(list(map(frames.standard_label, leg.columns)))
-            leg = pd.DataFrame(leg.to_numpy(np.float32), frames.timestamps(leg), labels)
-            total = leg if total.empty else total.add(leg, fill_value=0)
-    return Mains(window, total, quantities)
-
-
-def _site_meters(dataset: nilmtk.DataSet, window: Window) -> list[nilmtk.ElecMeter]:
-    building = dataset.buildings.get(window.building)
-    mains = building.elec.mains() if building else None
-    if mains is None:
-        raise ValueError(f"'signal_source' lists {window}, but there are no such mains.")
-    return mains.meters if isinstance(mains, nilmtk.MeterGroup) else [mains]
+def _load(window: Window, period: int) -> Mains:
+    with quiet(), open_dataset(window.path) as dataset:
+        building, zone = dataset.buildings.get(window.building), dataset.metadata["timezone"]
+        if building is None or (mains := building.elec.mains()) is None:
+            raise ValueError(f"'signal_source' lists {window}, but there are no such mains.")
+        # The same window as API's gives the same grid, and the same readings filled forward.
+        span = nilmtk.TimeFrame(local_time(window.start, zone), local_time(window.end, zone))
+        offered = (set(map(frames.standard_label, leg.available_columns())) for leg in parts(mains))
+        quantities = sorted(set.intersection(*offered), key=str)
+        wanted = [label for label in quantities if label in QUANTITIES]
+        total = period_means(((m, stored_readings(m, span)) for m in parts(mains)), period, wanted)
+    labels = frames.appliance_index(list(total))
+    return Mains(
+        window, pd.DataFrame(total.to_numpy(), frames.timestamps(total), labels), quantities
+    )

@@ -41,7 +41,7 @@ def mains_signals(
         if LABELS[name] in own and power.count() and not own[LABELS[name]].count():
             raise ValueError(f"The mains have a column for {name!r}, but no readings in it.")
     if missing := {name: LABELS[name] for name in names if LABELS[name] not in own}:
-        if source.parts is None:
+        if source.given is None:
             raise ValueError(
                 f"The mains have {list(frame.columns)}, but not {list(missing)}. Add the columns "
                 f"{list(missing.values())}, or under API give the model 'signal_source': "

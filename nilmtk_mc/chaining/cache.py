@@ -33,23 +33,14 @@ IMPORTED_AT = time.time()
 class Entry:
     path: Path
 
-    def read(self) -> Any:
-        """The stored tree, or None."""
-        try:
-            return saving.read_tree(self.path)
-        except FileNotFoundError:
-            return None
-        except ValueError as error:
-            log.info("Training again: %s", error)
-            return None
-
     def load(self, restore: Callable[[Any], None]) -> bool:
         """Give the stored tree to `restore`. False if there is none, or it makes no sense."""
-        if (tree := self.read()) is None:
-            return False
         try:
+            tree = saving.read_tree(self.path)
             with saving.making_sense_of(self.path):
                 restore(tree)
+        except FileNotFoundError:
+            return False
         except ValueError as error:
             log.info("Training again: %s", error)
             return False

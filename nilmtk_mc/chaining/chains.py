@@ -1,5 +1,6 @@
 """Prediction along chains: each sub-model sees mains less what those before it predicted."""
 
+import operator
 from collections.abc import Iterable, Mapping
 
 import numpy as np
@@ -48,11 +49,5 @@ class ChainRunner:
         jobs = []
         for chain in chains:
             before = [self.predictions[prefix] for prefix in prefixes([chain[:-1]])]
-            jobs.append((self._models[node_of(chain)], self._mains, before, unbiased))
-        return self._workers.map(_predict, jobs, "Running chains")
-
-
-def _predict(
-    model: SubModel, mains: Recording, before: list[np.ndarray], unbiased: bool
-) -> np.ndarray:
-    return model.predict_after(mains, before, unbiased)
+            jobs.append((self._models[node_of(chain)].predict_after, self._mains, before, unbiased))
+        return self._workers.map(operator.call, jobs, "Running chains")

@@ -1,5 +1,6 @@
 """The sub-models of one training set. Each (removed set, target) is trained once."""
 
+import operator
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
@@ -61,8 +62,10 @@ class Pool:
         loads = np.column_stack([bridged_watts(self._mains, own) for own in self._watts.T])
         lacking = np.flatnonzero(np.isnan(loads).any(axis=0)).tolist()
         self.train(((), appliance) for appliance in lacking)
-        jobs = [(self.models[(), appliance], self._shared[0]) for appliance in lacking]
-        for appliance, estimate in zip(lacking, self._workers.map(_predict, jobs), strict=True):
+        jobs = [(self.models[(), own].predict, self._shared[0], False) for own in lacking]
+        for appliance, estimate in zip(
+            lacking, self._workers.map(operator.call, jobs), strict=True
+        ):
             np.copyto(loads[:, appliance], estimate, where=np.isnan(loads[:, appliance]))
         return loads
 
@@ -84,10 +87,6 @@ class Pool:
             load_keys = (self._load_keys[appliance] for appliance in removed)
             data_key = [self._mains_key, *load_keys, self._watts_keys[target]]
         return model, parent, node, *self._shared, self._loads, cache, data_key
-
-
-def _predict(model: SubModel, mains: Recording) -> np.ndarray:
-    return model.predict(mains, False)
 
 
 def _train(

@@ -109,6 +109,6 @@ def _loss(sums: np.ndarray, metric: str) -> np.ndarray:
     rows, error, predicted, truth, hits, misses = sums
     if metric == "mae":
         return error / np.maximum(rows, 1)
-    if metric == "sae":
-        return np.abs(predicted - truth) / np.maximum(truth, 1)
-    return misses / np.maximum(2 * hits + misses, 1)
+    return (
+        metrics.sae_of_sums(truth, predicted) if metric == "sae" else metrics.f1_loss(hits, misses)
+    )

@@ -30,7 +30,7 @@ def search_rows(
                 "training buildings that have rows, counted from 0 in the experiment's order."
             )
         return np.repeat(np.isin(mains.buildings, split), mains.lengths)
-    building = np.repeat(mains.buildings.astype(np.int32), mains.lengths)
+    building = mains.building_of_rows()
     held_out = np.zeros(len(mains), bool)
     for position in np.unique(mains.buildings):
         rows = np.flatnonzero(building == position)

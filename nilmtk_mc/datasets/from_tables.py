@@ -31,6 +31,10 @@ def write_dataset(
     Buildings are numbered from 1 unless they come as a mapping. The file takes the time zone
     of the first. `mains_type` says which kind of power "mains" is. `notes` are sentences that
     are kept with each building, and printed by the commands that read it.
+
+    An existing `output` is replaced only with `overwrite`.
+
+    >>> write_dataset([simulate_house(days=1, seed=seed) for seed in (1, 2)], "homes.h5")
     """
     if mains_type not in MAINS_TYPES:
         raise ValueError(f"mains_type must be 'active' or 'apparent', not {mains_type!r}")

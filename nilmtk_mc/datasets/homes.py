@@ -13,7 +13,7 @@ from nilmtk import DataSet, MeterGroup, TimeFrame
 
 from nilmtk_crf.host.dataset import open_dataset
 from nilmtk_crf.host.frames import ACTIVE, APPARENT, power_label
-from nilmtk_crf.support.quiet import quiet
+from nilmtk_crf.host.meters import stored_readings
 from nilmtk_mc.datasets import lookup, strays, summary
 from nilmtk_mc.datasets.exports import read_meter_csv
 from nilmtk_mc.datasets.names import (
@@ -152,10 +152,9 @@ def _load(meter: lookup.Meter, what: str, span: TimeFrame, period: float) -> pd.
     legs = []
     for part in lookup.parts(meter):
         lookup.readings_within(part, span, what)
-        with quiet():
-            readings = part.store.store.select(part.key, lookup.condition(span))
+        readings = stored_readings(part, span)
         useful = readings.columns.get_level_values(0).isin(["power", "current"])
-        readings = readings.loc[:, useful].sort_index()
+        readings = readings.loc[:, useful]
         if what == MAINS and (stray := strays.find_stray(readings.index)):
             problem = strays.far_from_the_rest(stray, readings.index)
             raise ValueError(f"{what}: {problem}; leave it out with --start or --end")

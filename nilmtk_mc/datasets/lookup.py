@@ -2,16 +2,15 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 from nilmtk import Appliance, DataSet, ElecMeter, MeterGroup, TimeFrame
 
 from nilmtk_crf.host.dataset import local_time
+from nilmtk_crf.host.meters import Meter, condition, parts
 from nilmtk_crf.support.quiet import quiet
 from nilmtk_mc.datasets.names import label, no_appliance, squash, type_and_instance, usual_name
-
-Meter: TypeAlias = ElecMeter | MeterGroup
 
 
 def find_building(dataset: DataSet, number: Any) -> MeterGroup:
@@ -94,11 +93,6 @@ def appliance_names(elec: MeterGroup) -> list[str]:
     ]
 
 
-def parts(meter: Meter) -> list[ElecMeter]:
-    """The single meters whose readings add up to this one's."""
-    return meter.meters if isinstance(meter, MeterGroup) else [meter]
-
-
 def power_types(meter: Meter) -> set[str]:
     return set.intersection(*(set(part.available_ac_types("power")) for part in parts(meter)))
 
@@ -109,16 +103,6 @@ def window(start: Any, end: Any, timezone: str | None) -> TimeFrame:
     if first and last and first >= last:
         raise ValueError(f"the window starts at {start}, which is not before its end, {end}")
     return TimeFrame(first, last)
-
-
-def condition(span: TimeFrame) -> str | None:
-    """The `where` with which pandas selects the rows of a span.
-
-    NILMTK's `query_terms` names a variable, which pandas fails to find from Python 3.12 on.
-    """
-    bounds = {">=": span.start, "<": span.end}
-    terms = [f"index {sign} '{time.isoformat()}'" for sign, time in bounds.items() if time]
-    return " & ".join(terms) or None
 
 
 def readings_within(meter: ElecMeter, span: TimeFrame, what: str) -> TimeFrame:

@@ -7,15 +7,13 @@ from functools import cache
 
 from nilm_metadata import get_appliance_types
 
-from nilmtk_crf.host.frames import APPARENT, REACTIVE
+from nilmtk_crf.host.signals import LABELS
 from nilmtk_mc.datasets.store import Measurement, Metadata
 
 MAINS = "mains"
 MAINS_TYPES = ("active", "apparent")
 MAINS_SIGNALS: dict[str, Measurement] = {
-    "mains reactive": REACTIVE,
-    "mains apparent": APPARENT,
-    "mains current": ("current", ""),
+    **{f"mains {name}": LABELS[name] for name in ("reactive", "apparent", "current")},
     "mains voltage": ("voltage", ""),
 }
 # NILM Metadata has "dishwasher" too, but a search for "dish washer" does not find it.

@@ -48,6 +48,9 @@ def simulate_house(days: float, period: int = 60, seed: int = 0) -> pd.DataFrame
     Returns mean watts over each `period` seconds in the columns "mains", "fridge",
     "dish washer", "washing machine", "kettle" and "microwave". Mains also holds unmetered
     loads and noise. The rows of a few outages are missing.
+
+    >>> house = simulate_house(days=2, period=30)
+    >>> mains, kettle = house["mains"], house["kettle"]
     """
     if period < 1 or period != int(period):
         raise ValueError(f"period must be a whole number of seconds, not {period!r}")

@@ -1,17 +1,15 @@
 """One building's mains and plugs, read from a NILMTK file onto one grid of times."""
 
-import math
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from nilmtk import MeterGroup, TimeFrame
+from nilmtk import ElecMeter, MeterGroup, TimeFrame
 
 from nilmtk_crf.host import frames
-from nilmtk_crf.support.quiet import quiet
+from nilmtk_crf.host.meters import period_means, stored_readings
 from nilmtk_mc.datasets import lookup
 from nilmtk_mc.datasets.names import MAINS, MAINS_TYPES, NoAppliance
 from nilmtk_mc.datasets.strays import far_from_the_rest, find_stray
@@ -155,21 +153,17 @@ def _read(
     meter: lookup.Meter, what: str, span: TimeFrame, period: int, labels: Sequence[Hashable]
 ) -> pd.DataFrame:
     """Those of the columns that the meter has. The legs of a supply are added up."""
-    legs = []
-    for part in lookup.parts(meter):
-        try:
-            recorded = lookup.readings_within(part, span, what)
-        except ValueError as error:
-            raise _NoReadings(error) from None
-        with quiet():
-            readings = part.store.store.select(part.key, lookup.condition(span)).sort_index()
-        if stray := find_stray(readings.index):
-            raise ValueError(f"in {what}, {far_from_the_rest(stray, readings.index)}")
-        frames.check_size(int(recorded.timedelta.total_seconds() / period))
-        columns = {frames.standard_label(label): column for label, column in readings.items()}
-        wanted = pd.DataFrame({label: columns[label] for label in labels if label in columns})
-        means = wanted[~wanted.index.duplicated()].resample(f"{period}s").mean()
-        legs.append(means.ffill(limit=math.ceil(part.device["max_sample_period"] / period)))
-    total = reduce(lambda left, right: left.add(right, fill_value=0), legs)
-    in_order = [label for label in dict.fromkeys(labels) if label in total]
-    return total[in_order].astype(np.float32).rename_axis(columns=["physical_quantity", "type"])
+    legs = ((part, _checked_readings(part, what, span, period)) for part in lookup.parts(meter))
+    return period_means(legs, period, labels).rename_axis(columns=["physical_quantity", "type"])
+
+
+def _checked_readings(part: ElecMeter, what: str, span: TimeFrame, period: int) -> pd.DataFrame:
+    try:
+        recorded = lookup.readings_within(part, span, what)
+    except ValueError as error:
+        raise _NoReadings(error) from None
+    readings = stored_readings(part, span)
+    if stray := find_stray(readings.index):
+        raise ValueError(f"in {what}, {far_from_the_rest(stray, readings.index)}")
+    frames.check_size(int(recorded.timedelta.total_seconds() / period))
+    return readings

@@ -35,6 +35,11 @@ def convert_csv(
 
     Local times for which no `timezone` is given are stored as UTC, so they read as written.
     `mains_type` is "active", unless it is given or the header says "apparent" or VA.
+
+    `output` is the NILMTK HDF5 file to write. An existing one is replaced only with `overwrite`.
+
+    >>> simulate_house(days=1).to_csv("meter.csv")
+    >>> convert_csv("meter.csv", "home.h5", timezone="Europe/London")
     """
     check_output(output, overwrite, [input])
     frame = read_meter_csv(input, **options)
@@ -75,6 +80,9 @@ def read_meter_csv(
 
     The frame's `attrs["notes"]` says what each column became and what was left out; the latter
     is also logged. `attrs["mains_type"]` is "apparent" if the header says so, else "active".
+
+    >>> simulate_house(days=1).to_csv("meter.csv")
+    >>> watts = read_meter_csv("meter.csv", timezone="Europe/London")["mains"]
     """
     columns = as_list(mains), as_list(returned)
     options = Options(

@@ -32,7 +32,12 @@ TYPES = {
 
 
 def convert_ampds2(input: PathLike, output: PathLike, *, overwrite: bool = False) -> None:
-    """Convert the files of single meters, such as Electricity_WHE.csv, that are in `input`."""
+    """Convert the files of single meters, such as Electricity_WHE.csv, that are in `input`.
+
+    `output` is the NILMTK HDF5 file to write. An existing one is replaced only with `overwrite`.
+
+    >>> convert_ampds2("AMPds2", "ampds2.h5")  # doctest: +SKIP
+    """
     descriptions = Descriptions.from_nilmtk("ampds")
     building = descriptions.building(1)
     meters = {"WHE": 1} | {a["original_name"]: a["meters"][0] for a in building["appliances"]}

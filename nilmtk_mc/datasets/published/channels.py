@@ -14,12 +14,22 @@ MAINS_DAT: list[Measurement] = [ACTIVE, APPARENT, ("voltage", "")]
 
 
 def convert_redd(input: PathLike, output: PathLike, *, overwrite: bool = False) -> None:
-    """Convert the houses and channels of REDD's low_freq folder that are in `input`."""
+    """Convert the houses and channels of REDD's low_freq folder that are in `input`.
+
+    `output` is the NILMTK HDF5 file to write. An existing one is replaced only with `overwrite`.
+
+    >>> convert_redd("low_freq", "redd.h5")  # doctest: +SKIP
+    """
     _convert(_houses(Path(input)), Descriptions.from_nilmtk("redd"), output, overwrite)
 
 
 def convert_ukdale(input: PathLike, output: PathLike, *, overwrite: bool = False) -> None:
-    """Convert the houses and channels of UK-DALE that are in `input`, beside its metadata."""
+    """Convert the houses and channels of UK-DALE that are in `input`, beside its metadata.
+
+    `output` is the NILMTK HDF5 file to write. An existing one is replaced only with `overwrite`.
+
+    >>> convert_ukdale("ukdale", "ukdale.h5")  # doctest: +SKIP
+    """
     houses = _houses(Path(input))
     folder = next(iter(houses.values())).parent / "metadata"
     if not (folder / "dataset.yaml").is_file():

@@ -42,6 +42,10 @@ def convert_dataport(
 
     `dataids` picks homes. A metadata.csv beside the exports adds where each home is. Files
     named after another quantity than real power, such as pr_angle_09-2023.csv, are left out.
+
+    `output` is the NILMTK HDF5 file to write. An existing one is replaced only with `overwrite`.
+
+    >>> convert_dataport("1minute_data.csv", "dataport.h5", dataids=[661])  # doctest: +SKIP
     """
     exports, others = _exports(Path(input))
     check_output(output, overwrite, exports + others)

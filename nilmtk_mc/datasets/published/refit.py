@@ -25,6 +25,10 @@ def convert_refit(input: PathLike, output: PathLike, *, overwrite: bool = False)
 
     REFIT has no house 14, so as in NILMTK houses 15 to 21 become buildings 14 to 20.
     Appliances are named as in REFIT's own list, and rows with Issues=1 are left out.
+
+    `output` is the NILMTK HDF5 file to write. An existing one is replaced only with `overwrite`.
+
+    >>> convert_refit("CLEAN_House2.csv", "refit.h5")  # doctest: +SKIP
     """
     names = {
         path: re.fullmatch(r"(?i)(?:clean_)?house_?(\d+)\.csv", path.name)
