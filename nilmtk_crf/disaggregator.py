@@ -138,9 +138,11 @@ class LinearChainCRFDisaggregator(ArrayDisaggregator):
         for key in given:
             takers = [own for own, preset in PRESETS.items() if key in preset.PARAMS.model_fields]
             if takers and name not in takers:
+                hint = f"It belongs to a different model, which is 'preset': {takers[0]!r}."
+                if key == "sequence_length":  # mostly a network's window, and no wish for a preset
+                    hint = "In NILMbench, give its entry supports_training_overrides=False."
                 raise ValueError(
-                    f"The preset {name!r} has no parameter {key!r}. Leave it out, or add "
-                    f"'preset': {takers[0]!r} if you meant that other model."
+                    f"The preset {name!r} has no parameter {key!r}. Leave it out. {hint}"
                 )
         return [*self.PARAMS, PRESETS[name].PARAMS]
 

@@ -161,6 +161,13 @@ def test_paper_parameters_need_the_paper_preset():
         LinearChainCRFDisaggregator({"templates": 2})
 
 
+def test_a_networks_window_does_not_send_users_to_the_paper_preset():
+    from_nilmbench = {"sequence_length": 99, "n_epochs": 10, "batch_size": 128}
+    with pytest.raises(ValueError, match="supports_training_overrides=False") as error:
+        LinearChainCRFDisaggregator(from_nilmbench)
+    assert "paper" not in str(error.value)
+
+
 def blas_threads():
     return {blas["num_threads"] for blas in ThreadpoolController().select(user_api="blas").info()}
 
