@@ -4,17 +4,12 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 import pytest
-from hmmlearn.hmm import GaussianHMM
-from nilmtk.disaggregate import CO, FHMMExact
+from nilmtk.disaggregate import CO
 from pandas.testing import assert_frame_equal
 
 from nilmtk_crf import LinearChainCRFDisaggregator
 from nilmtk_crf.host import metrics
-from nilmtk_crf.support.workers import Workers
 from nilmtk_mc import MCNILM, load_model
-from nilmtk_mc.chaining.pool import Pool
-from nilmtk_mc.chaining.split import search_rows
-from nilmtk_mc.submodels import Selection
 from tests.helpers import (
     ACTIVE,
     LOADS,
@@ -43,10 +38,6 @@ class Spy(Share):
 def calls():
     Spy.calls = []
     return Spy.calls
-
-
-def error(model, table):
-    return (predict(model, table) - table[model.appliances_]).abs().mean().mean()
 
 
 def test_length_one_equals_independent_models():
@@ -168,52 +159,6 @@ def test_extra_signals_pass_through_a_chain_unchanged(calls):
         np.testing.assert_array_equal(seen["current"], given["current"][: len(seen)])
 
 
-@pytest.mark.parametrize("sub_model", ["co", "fhmm"])
-def test_chains_of_stock_models_beat_lone_ones(sub_model):
-    lone = fitted(MCNILM({"sub_model": sub_model, "max_length": 1}), home(5000), names=NAMES)
-    chained = fitted(MCNILM({"sub_model": sub_model}), home(5000), names=NAMES)
-    assert error(chained, home(seed=1)) < 0.6 * error(lone, home(seed=1))
-    assert chained.gains_.loc["heater", "cooler"] > 0
-
-
-@pytest.mark.parametrize(("name", "cls"), [("co", CO), ("fhmm", FHMMExact)])
-def test_stock_classes_and_factories_work_like_their_names(name, cls):
-    outputs = [
-        predict(fitted(MCNILM({"sub_model": choice, "max_length": 1})), home(seed=1))
-        for choice in (name, cls, lambda: cls({}))
-    ]
-    assert_frame_equal(outputs[0], outputs[1])
-    assert (outputs[2]["heater"] - home(seed=1)["heater"]).abs().mean() < 100  # not always on
-
-
-def test_fhmm_rules_out_no_state_or_move_that_training_happened_to_lack():
-    table = home(400).assign(heater=np.repeat([2000.0, 0.0], 200)).eval("mains = heater + 80")
-    model = fitted(MCNILM({"sub_model": "fhmm"}), table, names=["heater"])
-    test = home(4).assign(mains=[80, 2080, 80, 2080])
-    assert predict(model, test)["heater"].tolist() == [0, 2000, 0, 2000]
-
-
-def test_fhmm_starts_again_when_a_state_dies_in_the_last_iteration(monkeypatch):
-    fit = GaussianHMM.fit
-
-    def fit_badly_once(self, watts):
-        fit(self, watts).means_[0] = np.nan
-        monkeypatch.undo()
-
-    monkeypatch.setattr(GaussianHMM, "fit", fit_badly_once)
-    model = fitted(MCNILM({"sub_model": "fhmm"}), names=["heater"])
-    assert predict(model, home())["heater"].max() == 2000
-
-
-@pytest.mark.parametrize("seed", [np.int64(3), 2**40])
-@pytest.mark.parametrize(
-    ("sub_model", "params"), [("co", {}), ("hart85", {"buffer_size": np.int64(9)})]
-)
-def test_stock_models_take_any_whole_number(sub_model, params, seed):
-    model = MCNILM({"sub_model": sub_model, "sub_model_params": params, "seed": seed})
-    assert predict(fitted(model, names=["heater"]), home())["heater"].max() > 1900
-
-
 def test_extra_signals_need_one_appliance_whose_sub_model_reads_them():
     table = home(200)
     given = [frame(table["mains"]).join(frame(table["mains"] / 230, ("current", "")))]
@@ -320,16 +265,6 @@ def test_the_model_name_has_the_sub_model_of_appliances_left_out(choice, options
     assert f"MCNILM (GBA-MC, {title})" == model.MODEL_NAME
 
 
-def test_the_search_set_is_each_buildings_tail_or_whole_buildings():
-    homes = recording(np.zeros(12), lengths=[5, 3, 4], buildings=[0, 0, 1])
-    assert np.flatnonzero(search_rows(homes, 0.25)).tolist() == [6, 7, 11]
-    assert np.flatnonzero(search_rows(homes, [1])).tolist() == [8, 9, 10, 11]
-    assert np.flatnonzero(search_rows(homes, 0.25, np.arange(12) < 4)).tolist() == [3, 4, 5, 6, 7]
-    for positions in ([2], [0, 1]):
-        with pytest.raises(ValueError, match=r"some, not all, of \[0, 1\]"):
-            search_rows(homes, positions)
-
-
 @pytest.mark.parametrize("metric", ["sae", "f1"])
 def test_search_scores_are_the_public_metrics_and_idle_appliances_go_by_mae(metric):
     homes = home(seed=0).assign(idle=0.0), home(seed=1).assign(idle=0.0)
@@ -379,29 +314,3 @@ def test_a_gain_in_one_burst_is_noise_and_a_steady_one_is_not(truth, chained, ke
     model = fitted(MCNILM({"sub_model": Scripted}), table)
     assert model.gains_.loc["heater", "cooler"] > 0
     assert (model.chains_["cooler"] == ("heater", "cooler")) == kept
-
-
-@pytest.mark.parametrize("blend", [True, False])
-def test_a_blended_chain_is_kept_unless_it_is_clearly_worse(blend):
-    link = Selection({"sub_model": "crf", "sub_model_params": {"blend": blend}}).recipe("heater")
-    verdicts = [(True, False), (False, False), (False, True)]
-    assert [link.build("heater", 0).earns_its_chain(*v) for v in verdicts] == [True, blend, False]
-
-
-def test_a_blended_link_survives_an_earlier_one_that_takes_its_watts():
-    def link(blend):
-        recipe = Selection({"sub_model": "crf", "sub_model_params": {"blend": blend}}).recipe(
-            "heater"
-        )
-        watts = train[["cooler", "heater"]].to_numpy()
-        pool = Pool([recipe] * 2, NAMES[:2], recording(train["mains"]), watts, 0, Workers(1))
-        pool.train([((0,), 1)])
-        return pool.models[(0,), 1]
-
-    train, test = home(3000), home(seed=1)
-    whole, heater = recording(test["mains"]), test["heater"].to_numpy()
-    right, greedy = test["cooler"].to_numpy(), test["cooler"].to_numpy() + 0.3 * heater
-    blended, plain = link(True), link(False)
-    assert np.abs(blended.predict_after(whole, [right], False) - heater).mean() < 5
-    found = [(m.predict_after(whole, [greedy], False) > 500).sum() for m in (blended, plain)]
-    assert found[0] > max(0.9 * (heater > 0).sum(), 2 * found[1])

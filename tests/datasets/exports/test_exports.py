@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import nilmtk_mc_cli
 from nilmtk_mc.datasets import read_meter_csv
 
-FILES = Path(__file__).parent / "exports"
+FILES = Path(__file__).parent
 MINUTE = np.arange(1440)
 TIMES = pd.date_range("2024-07-15", periods=1440, freq="min", name="time")
 FRIDGE = pd.Series(100.0 * (MINUTE % 48 < 18), TIMES)

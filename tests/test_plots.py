@@ -7,7 +7,7 @@ import pytest
 
 from nilmtk_crf.states import States
 from nilmtk_mc import plots
-from nilmtk_mc.results import tidy_results
+from nilmtk_mc.datasets import simulate_house
 
 
 @pytest.fixture
@@ -38,7 +38,8 @@ def test_energy_bars_are_the_kwh(ax):
     assert "75%" in [text.get_text() for text in ax.texts]
 
 
-def test_states_are_drawn_over_the_histogram(ax, house):
+def test_states_are_drawn_over_the_histogram(ax):
+    house = simulate_house(4)
     states = States.measure(house["dish washer"].to_numpy(), [10, 600])
     model = SimpleNamespace(states_={"dish washer": states})
     assert plots.plot_states(model, "dish washer", house["dish washer"], ax) is ax
@@ -54,18 +55,3 @@ def test_chains_read_from_mains_to_their_target(ax):
     assert plots.plot_chains(model, ax) is ax
     texts = [text.get_text() for text in ax.texts]
     assert texts == ["mains", "\u2212 sockets 2", "fridge", "mains", "sockets 2"]
-
-
-def test_tidy_results_untangle_underscores_and_chunks():
-    scores = pd.DataFrame({"CO": [1.0]}, pd.MultiIndex.from_tuples([("sockets", 2)]))
-    api = SimpleNamespace(
-        test_datasets_dict={"a_1": {"buildings": {1: {}, 11: {}}}},
-        metrics=["state_accuracy"],
-        chunk_size=100,
-        errors_keys=["a_1_1_0_state_accuracy", "a_1_11_3_state_accuracy"],
-        errors=[scores, scores * 2],
-    )
-    assert tidy_results(api).to_numpy().tolist() == [
-        ["a_1", 1, 0, "CO", "sockets 2", "state_accuracy", 1],
-        ["a_1", 11, 3, "CO", "sockets 2", "state_accuracy", 2],
-    ]

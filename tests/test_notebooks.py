@@ -4,7 +4,7 @@ import nbclient
 import nbformat
 import pytest
 
-FOLDER = Path(__file__).parents[2] / "docs" / "notebooks"
+FOLDER = Path(__file__).parents[1] / "docs" / "notebooks"
 
 
 @pytest.mark.parametrize("name", ["first-comparison", "your-own-sub-model"])
