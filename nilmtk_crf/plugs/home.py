@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from nilmtk_crf.recording import Recording
+from nilmtk_crf.support.durations import in_hours
 
 STEP_SECONDS = 60  # steps are taken between means this long, since meters disagree over seconds
 FAR_APART = 10**9  # samples
@@ -27,11 +28,7 @@ class Home:
         return max(1, round(seconds / self.period))
 
     def duration(self, samples: int) -> str:
-        seconds = samples * self.period
-        for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
-            if seconds >= (2 * size if unit == "days" else size):
-                return f"{seconds / size:.3g} {unit}"
-        return f"{seconds:.3g} s"
+        return in_hours(samples * self.period)
 
     def at(self, values: np.ndarray, slots: np.ndarray) -> np.ndarray:
         """`values`, one for each row, looked up by slot. NaN in gaps."""

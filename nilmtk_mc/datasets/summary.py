@@ -9,6 +9,7 @@ import pandas as pd
 from nilmtk import DataSet, ElecMeter, TimeFrame
 
 from nilmtk_crf.host.frames import power_label
+from nilmtk_crf.support.durations import in_hours
 from nilmtk_crf.support.quiet import quiet
 from nilmtk_mc.datasets import lookup
 from nilmtk_mc.datasets.names import squash
@@ -70,14 +71,6 @@ def appliance_notes(used: Collection[str], unused: Collection[str]) -> list[str]
 
 def report(title: object, about_mains: str, notes: Iterable[str]) -> str:
     return "\n  ".join([f"{title}: {about_mains}", *notes])
-
-
-def in_hours(seconds: float) -> str:
-    """Such as "45 s", "1 h" or "2.5 days"."""
-    for unit, length in ("days", 86400), ("h", 3600), ("min", 60):
-        if seconds >= (2 * length if unit == "days" else length):
-            return f"{round(seconds / length, 1):g} {unit}"
-    return f"{seconds:g} s"
 
 
 def _with_raw_name(name: str, meter: lookup.Meter) -> str:

@@ -1,6 +1,6 @@
 """Our own Disaggregators as sub-models. They take arrays, so no frames are built."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any, Self
 
@@ -20,10 +20,11 @@ class ArrayAdapter(SubModel):
 
     def __init__(self, recipe: Recipe, appliance: Hashable, seed: int) -> None:
         super().__init__(recipe, appliance, seed)
-        own = {}
-        if isinstance(states := recipe.params.get("states"), Mapping):
-            own["states"] = {name: bounds for name, bounds in states.items() if name == appliance}
-        self.model = _new_model(recipe, seed=seed, **own)
+        params = {
+            key: {name: own for name, own in value.items() if name == appliance}
+            for key, value in self.by_appliance(recipe).items()
+        }
+        self.model = _new_model(recipe, seed=seed, **params)
 
     @classmethod
     def prepare(cls, recipe: Recipe) -> Recipe:

@@ -4,7 +4,7 @@ A residual is easier to read than mains, except where an earlier link was wrong.
 averages its state scores with those of the target's lone model, which reads mains itself.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -39,6 +39,11 @@ class LinkCRF(ArrayAdapter):
         if recipe.params.get("blend") and not boosted:
             raise ValueError("'blend' needs the preset 'boosted'.")
         return replace(recipe, needs_parent=blend and boosted)
+
+    @classmethod
+    def by_appliance(cls, recipe: Recipe) -> dict[str, Mapping]:
+        states = recipe.params.get("states")
+        return {"states": states} if isinstance(states, Mapping) else {}
 
     def fit(self, mains: Recording, watts: np.ndarray, parent: Self | None) -> None:
         super().fit(mains, watts, parent)

@@ -53,6 +53,11 @@ class SubModel:
         """The values of this adapter's `PARAMS`."""
         return read_params(recipe.params, [cls.PARAMS], f"The sub-model {recipe.name!r}")
 
+    @classmethod
+    def by_appliance(cls, recipe: Recipe) -> dict[str, Mapping]:
+        """Those of the given parameters that are dicts with an entry for each appliance."""
+        return {}
+
     def identity(self) -> list[Any]:
         """All that decides the result of a fit in this process, besides the data and the code."""
         recipe = self.recipe

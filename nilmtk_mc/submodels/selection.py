@@ -75,8 +75,8 @@ class Selection:
         check_appliances("sub_model", self._named, appliances)
         self._check_signals_are_read(map(self.recipe, appliances))
         for recipe in self._all:
-            if not recipe.foreign and isinstance(states := recipe.params.get("states"), Mapping):
-                check_appliances("states", states, appliances)
+            for key, value in recipe.adapter.by_appliance(recipe).items():
+                check_appliances(key, value, appliances)
 
     def check_savable(self) -> None:
         for recipe in self._all:
