@@ -131,6 +131,7 @@ class ArrayDisaggregator(Disaggregator):
         """Each appliance's kWh over a list of mains frames, from the model's mean estimate.
 
         Short dropouts count, whether their rows are NaN or absent. Longer gaps do not.
+        The total of a rarely used appliance, or of one in an unseen home, can be far off.
         """
         self._require_fit()
         homes = self._read(frames.as_frames(test_mains, "Mains"))
@@ -175,7 +176,7 @@ class ArrayDisaggregator(Disaggregator):
         log.info("%s fitted on %d rows in %.1f s", self.MODEL_NAME, len(mains), seconds)
 
     def predict_arrays(self, mains: Recording, unbiased: bool = False) -> np.ndarray:
-        """Watts as float32 (samples, appliances). `unbiased` asks for the right total energy."""
+        """Watts as float32 (samples, appliances). `unbiased` asks for the mean estimate."""
         return self._predict(mains, unbiased)
 
     def to_tree(self) -> dict[str, Any]:
