@@ -83,9 +83,10 @@ def build_parser() -> Parser:
         if name == "dataport":
             converter.add_argument("--dataids", type=int, nargs="+", help="homes (default: all)")
 
-    run = command("run", "run an experiment, and write its metrics and an HTML report")
+    run = command("run", "run an experiment or a study, and write its tables and an HTML report")
     run.add_argument("experiment", type=_path, help="an experiment dict as YAML")
     run.add_argument("-o", "--output", type=_path, help="folder (default: EXPERIMENT-results)")
+    run.add_argument("--jobs", type=int, help="models that a study trains at once (default: cores)")
 
     train = command("train", "fit a model on sub-metered data and save it")
     train.add_argument("data", type=_path, help="a CSV or NILMTK HDF5 file")

@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterator
 from html import escape
 from itertools import product
+from types import SimpleNamespace
 from typing import Any
 
 import pandas as pd
@@ -12,12 +13,10 @@ from matplotlib.figure import Figure
 
 from nilmtk_crf.support.files import PathLike, whole_file
 from nilmtk_mc import plots
-from nilmtk_mc.experiment.runner import Run, Tested
+from nilmtk_mc.experiment.runner import Run
+from nilmtk_mc.experiment.scores import HIGHER_IS_BETTER, IN_WATTS, LOWER_IS_BETTER, Tested
 from nilmtk_mc.results import comparison, tidy_results
 
-HIGHER_IS_BETTER = {"f1", "f1score", "r2score", "state_accuracy"}
-LOWER_IS_BETTER = {"mae", "rmse", "sae", "nde", "nep", "relative_error"}
-IN_WATTS = {"mae", "rmse"}
 PLOTS_IN_A_ROW = 4
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #222; background: #fff;
@@ -63,9 +62,8 @@ def _sections(run: Run) -> Iterator[str]:
         yield _tag("h2", f"{dataset}, building {building}")
         own = results[(results["dataset"] == dataset) & (results["building"] == building)]
         yield from _building(own, tested)
-    chained = {name: model for name, model in run.classifiers if hasattr(model, "chains_")}
-    if chained:
-        yield from _chains(chained)
+    if run.chains:
+        yield from _chains({name: SimpleNamespace(chains_=c) for name, c in run.chains.items()})
 
 
 def _chains(models: dict[str, Any]) -> Iterator[str]:

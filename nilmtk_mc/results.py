@@ -15,8 +15,11 @@ TRUTH = "Measured"
 def tidy_results(api: API) -> pd.DataFrame:
     """One row for each score: dataset, building, method, appliance, metric and value.
 
-    A run with `chunk_size` scores each chunk, and has a column "chunk" too.
+    API with `chunk_size` scores each chunk, and has a column "chunk" too. A study has the
+    columns "seed" and "fold" too, and the scores of always-off.
     """
+    if getattr(api, "is_study", False):
+        return api.scores.copy()
     keys = [
         (re.compile(rf"{re.escape(f'{dataset}_{building}')}(?:_(\d+))?_(.+)"), dataset, building)
         for dataset, building in buildings_of(api.test_datasets_dict)

@@ -11,10 +11,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from nilmtk_crf.host import detection
 from nilmtk_crf.states import are_bounds
 from nilmtk_crf.support.params import is_number
 
 Metric = Callable[[pd.Series, pd.Series], float]
+ThresholdMetric = Callable[[pd.Series, pd.Series, float], float]
 Bounds = Mapping[Hashable, Sequence[float]]
 
 # Table 1 of Ma et al. (2021), under the names that NILM Metadata gives those appliances.
@@ -71,14 +73,50 @@ def sae(truth: ArrayLike, predicted: ArrayLike) -> float:
     return float(sae_of_sums(total, predicted_watts.sum(dtype=np.float64)))
 
 
+def daily_energy_error(truth: pd.Series, predicted: pd.Series) -> float:
+    """The mean absolute error in a calendar day's kWh. Part of a day counts as that part."""
+    errors = (predicted - truth).dropna().astype(float)
+    by_day = errors.groupby(errors.index.normalize()).sum()
+    return float(by_day.abs().sum() / len(errors) * 24 / 1000) if len(errors) else np.nan
+
+
+def on_accuracy(truth: pd.Series, predicted: pd.Series, threshold: float) -> float:
+    """The share of samples that are rightly predicted on or off."""
+    return float(np.mean((np.asarray(truth) >= threshold) == (np.asarray(predicted) >= threshold)))
+
+
 def _scored(truth: ArrayLike, predicted: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    known = ~np.isnan(truth)
+    known = ~np.isnan(np.asarray(truth))
     return np.asarray(truth)[known], np.asarray(predicted)[known]
 
 
-def f1_metric(on_watts: Mapping[Hashable, float] | None = None) -> Metric:
-    """F1 with these thresholds, and the defaults for the other appliances."""
-    return lambda truth, predicted: on_f1(truth, predicted, on_threshold(truth.name, on_watts))
+THRESHOLD_METRICS: dict[str, ThresholdMetric] = {
+    "f1": on_f1,
+    "state_accuracy": on_accuracy,
+    "precision": detection.precision,
+    "recall": detection.recall,
+    "run_precision": detection.run_precision,
+    "run_recall": detection.run_recall,
+    "mae_missed": detection.mae_missed,
+    "mae_false_alarms": detection.mae_false_alarms,
+    "mae_wrong_watts": detection.mae_wrong_watts,
+}
+
+
+def with_thresholds(
+    metric: ThresholdMetric, on_watts: Mapping[Hashable, float] | None = None
+) -> Metric:
+    """The metric at these thresholds, and at the defaults for the other appliances."""
+
+    def score(truth: pd.Series, predicted: pd.Series) -> float:
+        if truth.hasnans:
+            known = truth.notna().to_numpy()
+            truth, predicted = truth[known], predicted[known]
+        return (
+            metric(truth, predicted, on_threshold(truth.name, on_watts)) if len(truth) else np.nan
+        )
+
+    return score
 
 
 def right_states(truth: pd.Series, predicted: pd.Series, states: Bounds | None) -> np.ndarray:
@@ -136,7 +174,7 @@ def register_f1(name: str, on_watts: Mapping[Hashable, float]) -> None:
     for appliance, watts in on_watts.items():
         if not is_number(watts) or watts <= 0:
             raise ValueError(f"The threshold of {appliance!r} must be above 0 W, not {watts!r}.")
-    register_metric(name, f1_metric(dict(on_watts)))
+    register_metric(name, with_thresholds(on_f1, dict(on_watts)))
 
 
 def register_state_accuracy(name: str, states: Bounds) -> None:
@@ -151,7 +189,8 @@ def register_state_accuracy(name: str, states: Bounds) -> None:
 
 
 def register_defaults() -> None:
-    defaults = {"sae": sae, "f1": f1_metric(), "state_accuracy": state_accuracy_metric()}
+    defaults: dict[str, Metric] = {"sae": sae, "daily_energy_error": daily_energy_error}
+    defaults |= {name: with_thresholds(metric) for name, metric in THRESHOLD_METRICS.items()}
     for name, metric in defaults.items():
         if not hasattr(nilmtk.api, name):
             register_metric(name, metric)

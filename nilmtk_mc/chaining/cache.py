@@ -62,7 +62,7 @@ class Cache:
 
 def name_for(key: Any) -> str:
     """A name for what this code, with these libraries, makes from `key`."""
-    return saving.digest([_source_fingerprint(), _library_versions(), key])
+    return saving.digest([_source_fingerprint(), library_versions(), key])
 
 
 @cache
@@ -83,6 +83,6 @@ def fingerprint(data: Recording | np.ndarray) -> str:
 
 
 @cache
-def _library_versions() -> list[str]:
+def library_versions() -> list[str]:
     installed = {f"{d.name} {d.version}".lower() for d in distributions()}
     return sorted(library for library in installed if library.startswith(LIBRARIES))

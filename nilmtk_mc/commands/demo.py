@@ -6,6 +6,7 @@ from pathlib import Path
 from nilmtk_crf.support.files import reserving, whole_file
 from nilmtk_mc.commands import run
 from nilmtk_mc.datasets import simulate_house, write_dataset
+from nilmtk_mc.experiment.output import SCORED
 from nilmtk_mc.plots import prediction_figure
 from nilmtk_mc.user_files.writing import check_output
 
@@ -39,7 +40,7 @@ test:
 @reserving()
 def main(output: Path | None, overwrite: bool) -> None:
     output = output or _unused_folder()
-    for name in (DATA, EXPERIMENT, PLOT, run.METRICS, run.REPORT):
+    for name in (DATA, EXPERIMENT, PLOT, *SCORED):
         check_output(output / name, overwrite)
     print(f"A simulated house: training on two weeks, testing on the third, in {output}\n")
     write_dataset(simulate_house(DAYS), output / DATA, overwrite=overwrite)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -67,6 +68,11 @@ class Building:
         return replace(whole, mains=total)
 
 
+class Data(NamedTuple):
+    train: dict[Window, Building]
+    test: dict[Window, Building]
+
+
 @dataclass(frozen=True)
 class Meters:
     """A building's mains, the plugs that were asked for, and why it lacks the others."""
@@ -78,6 +84,11 @@ class Meters:
 
 class _NoReadings(ValueError):
     """A mistake in the experiment for mains, but only a missing plug for an appliance."""
+
+
+def share_rows(one: Building, other: Building) -> bool:
+    # Windows that meet within a period both have a row for it.
+    return len(one.mains.index.intersection(other.mains.index)) > 1
 
 
 def find_meters(elec: MeterGroup, appliances: Sequence[str]) -> Meters:

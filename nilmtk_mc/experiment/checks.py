@@ -1,34 +1,55 @@
 """Mistakes in an experiment that only its data or its models show."""
 
 import logging
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Any
 
-from nilmtk_crf.host.metrics import on_threshold
+from nilmtk_crf.host.metrics import THRESHOLD_METRICS, on_threshold
 from nilmtk_mc.datasets import lookup
 from nilmtk_mc.datasets.names import squash, type_and_instance, usual_name
-from nilmtk_mc.experiment.buildings import Building, Window
+from nilmtk_mc.experiment.buildings import Building, Window, share_rows
+from nilmtk_mc.experiment.methods import Method
 
 log = logging.getLogger(__name__)
 
-THRESHOLD_METRICS = {"f1", "state_accuracy"}
 
-
-def check_pretrained(methods: Mapping[Any, Any], appliances: list[str]) -> None:
-    for label, model in methods.items():
-        if getattr(model, "load_model_path", None):
-            known = list(getattr(model, "appliances_", appliances))
+def check_methods(
+    methods: Mapping[Any, Method], experiment: Mapping[str, Any], is_study: bool
+) -> None:
+    if is_study and experiment["site_only"]:
+        raise ValueError(
+            "with 'site_only' nothing is scored, so seeds, folds and grids do not apply"
+        )
+    appliances = experiment["appliances"]
+    for label, method in methods.items():
+        if method.is_pretrained:
+            known = list(getattr(method.model, "appliances_", appliances))
             if set(known) != set(appliances):
                 raise ValueError(f"method {label} was trained on {known}, not on {appliances}")
+        elif is_study:
+            _check_repeatable(label, method.model)
+        if experiment["pre_trained"] and not method.is_pretrained:
+            log.warning("as in NILMTK, 'pre_trained' changes nothing, so %s is trained", label)
+    if experiment["chunksize"] and not experiment["chunk_size"]:
+        log.warning("as in NILMTK, 'chunksize' changes nothing; chunks are set by 'chunk_size'")
 
 
-def check_thresholds(meters: Mapping[str, lookup.Meter], metrics: Collection[str]) -> None:
+def _check_repeatable(label: Any, model: Any) -> None:
+    if getattr(model, "save_model_path", None):
+        raise ValueError(f"method {label} has a path to save to, but a study trains many models")
+    # NILMTK's and nilmtk-contrib's keep what they have learned here, and add to it.
+    for learned in vars(model).get("model"), vars(model).get("models"):
+        if isinstance(learned, list | dict) and learned:
+            raise ValueError(f"method {label} has been trained before; a study needs a new one")
+
+
+def check_thresholds(meters: Mapping[str, lookup.Meter], experiment: Mapping[str, Any]) -> None:
     """Metrics see only a name, so a raw one such as FGE would give a fridge another score."""
-    if THRESHOLD_METRICS.isdisjoint(metrics):
+    if THRESHOLD_METRICS.keys().isdisjoint(experiment["test"]["metrics"]):
         return
     for name, meter in meters.items():
-        for item in meter.appliances:
+        for item in meter.appliances if name not in experiment["on_watts"] else ():
             usual, raw = usual_name(item.identifier), str(item.metadata.get("original_name"))
             is_raw = type_and_instance(name)[0] == "unknown" and squash(raw) == squash(name)
             if is_raw and on_threshold(usual) != on_threshold(name):
@@ -46,10 +67,7 @@ def check_metered(train: Mapping[Window, Building], appliances: Sequence[str]) -
 def check_apart(train: Mapping[Window, Building], test: Mapping[Window, Building]) -> None:
     """Testing on training data takes both windows written out; it never follows from a default."""
     for trained, tested in product(train, test):
-        if trained.home != tested.home:
-            continue
-        # Windows that meet within a period both have a row for it.
-        if len(train[trained].mains.index.intersection(test[tested].mains.index)) < 2:
+        if trained.home != tested.home or not share_rows(train[trained], test[tested]):
             continue
         overlap = f"{tested} overlaps the training window"
         if trained.open_ended or tested.open_ended:

@@ -12,19 +12,15 @@ import numpy as np
 import pandas as pd
 from nilmtk.disaggregate import CO, FHMMExact, Mean
 
-from nilmtk_crf.base import ArrayDisaggregator
 from nilmtk_crf.host import frames, signals
 from nilmtk_crf.support.quiet import quiet
 from nilmtk_mc.experiment.buildings import Building
+from nilmtk_mc.experiment.methods import is_ours
 
 log = logging.getLogger(__name__)
 
 LEAST_KEPT = 0.9  # of an appliance's rows, when it is trained together with others
 PLUG_COLUMNS = pd.MultiIndex.from_tuples([frames.ACTIVE], names=["physical_quantity", "type"])
-
-
-def is_ours(model: Any) -> bool:
-    return isinstance(model, ArrayDisaggregator)
 
 
 def fit(
@@ -56,8 +52,8 @@ def fit(
     return models
 
 
-def predict(models: Sequence[Any], building: Building, appliances: list[str]) -> pd.DataFrame:
-    """Each appliance's watts at every row of the building."""
+def predict(models: Sequence[Any], building: Building, appliances: list[str]) -> np.ndarray:
+    """Watts at every row of the building, as float32 (rows, appliances)."""
     watts: dict[str, np.ndarray] = {}
     for model in models:
         with _contained(model):
@@ -71,8 +67,7 @@ def predict(models: Sequence[Any], building: Building, appliances: list[str]) ->
             raise ValueError(f"it predicted {list(watts)}, and not {name!r}")
         if pd.isna(watts[name]).any():
             raise ValueError(f"its prediction for {name!r} has NaN")
-    chosen = {name: watts[name] for name in appliances}
-    return pd.DataFrame(chosen, building.mains.index, dtype=np.float32)
+    return np.array([watts[name] for name in appliances], np.float32).T
 
 
 def training_frames(
@@ -102,6 +97,8 @@ def _train(
                     appliances if is_ours(model) else [a for a in appliances if a in chunk.plugs]
                 )
                 model.partial_fit(*training_frames(model, [chunk], names), current_epoch=epoch)
+        if is_ours(model):
+            model.disaggregate_chunk([])  # it fits at its first use, which is no time to predict
 
 
 def _chunks(buildings: Sequence[Building], size: int) -> Iterator[Building]:

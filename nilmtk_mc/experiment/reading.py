@@ -9,22 +9,24 @@ from typing import Any, NamedTuple
 
 from nilmtk import DataSet, TimeFrame
 
-from nilmtk_crf.base import ArrayDisaggregator
 from nilmtk_crf.host.dataset import open_dataset
 from nilmtk_crf.host.signals import LABELS
 from nilmtk_mc.datasets import lookup, summary
 from nilmtk_mc.experiment import checks
-from nilmtk_mc.experiment.buildings import Building, Meters, Window, find_meters, read_building
+from nilmtk_mc.experiment.buildings import (
+    Building,
+    Data,
+    Meters,
+    Window,
+    find_meters,
+    read_building,
+)
+from nilmtk_mc.experiment.methods import Method, is_ours
 from nilmtk_mc.user_files.errors import about
 
 log = logging.getLogger(__name__)
 
 _hdf5 = threading.Lock()  # PyTables is not safe in two threads at once
-
-
-class Data(NamedTuple):
-    train: dict[Window, Building]
-    test: dict[Window, Building]
 
 
 class _Found(NamedTuple):
@@ -34,11 +36,10 @@ class _Found(NamedTuple):
 
 
 def read_data(experiment: Mapping[str, Any], tell: Callable[[str], None] | None = None) -> Data:
-    """Read and check the buildings of an experiment that has passed its schema.
+    """Read and check the buildings of an experiment that is `prepared`.
 
     `tell` is given a description of each building.
     """
-    checks.check_pretrained(experiment["methods"], experiment["appliances"])
     period, signals = experiment["sample_rate"], _extra_signals(experiment["methods"])
     data = Data({}, {})
     with _hdf5, ExitStack() as files:
@@ -64,6 +65,7 @@ def read_data(experiment: Mapping[str, Any], tell: Callable[[str], None] | None 
 def _find(experiment: Mapping[str, Any], files: ExitStack) -> Iterator[tuple[Window, _Found]]:
     opened = {}
     for stage in Data._fields:
+        appliances = [] if _is_mains_alone(stage, experiment) else experiment["appliances"]
         for name, source in experiment[stage]["datasets"].items():
             path = Path(source["path"]).resolve()
             if path not in opened:
@@ -73,8 +75,8 @@ def _find(experiment: Mapping[str, Any], files: ExitStack) -> Iterator[tuple[Win
                 window = Window(stage, name, number, path, start is None or end is None)
                 with about(window):
                     elec = lookup.find_building(opened[path], number)
-                    meters = find_meters(elec, experiment["appliances"])
-                    checks.check_thresholds(meters.plugs, experiment["test"]["metrics"])
+                    meters = find_meters(elec, appliances)
+                    checks.check_thresholds(meters.plugs, experiment)
                     span = lookup.window(start, end, opened[path].metadata["timezone"])
                 yield window, _Found(opened[path], meters, span)
 
@@ -97,14 +99,20 @@ def _shared_first(kinds: Sequence[str], meters: Sequence[lookup.Meter]) -> list[
     return sorted(kinds, key=lambda kind: any(kind not in lookup.power_types(m) for m in meters))
 
 
-def _extra_signals(methods: Mapping[Any, Any]) -> list[Hashable]:
-    ours = [model for model in methods.values() if isinstance(model, ArrayDisaggregator)]
+def _extra_signals(methods: Mapping[Any, Method]) -> list[Hashable]:
+    ours = [method.model for method in methods.values() if is_ours(method.model)]
     return [LABELS[name] for model in ours for name in model.params["extra_signals"]]
+
+
+def _is_mains_alone(stage: str, experiment: Mapping[str, Any]) -> bool:
+    return stage == "test" and experiment["site_only"]
 
 
 def _usable(
     buildings: dict[Window, Building], experiment: Mapping[str, Any]
 ) -> dict[Window, Building]:
+    if any(_is_mains_alone(window.stage, experiment) for window in buildings):
+        return buildings
     bare = [window for window, building in buildings.items() if building.plugs.columns.empty]
     for window in bare:
         if len(bare) == len(buildings):

@@ -3,7 +3,7 @@
 import inspect
 import os
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import nilmtk.api
 from pydantic import (
@@ -15,14 +15,29 @@ from pydantic import (
     model_validator,
 )
 
-from nilmtk_crf.support.params import did_you_mean, is_whole
+from nilmtk_crf.support.params import did_you_mean, is_number, is_whole
 from nilmtk_mc.datasets.names import MAINS_TYPES, usual_name
+
+MOST_REPEATS = 1000  # seeds, or folds
 
 
 def _count(value: Any) -> int:
     if not is_whole(value, 1):
         raise ValueError(f"must be a whole number above 0, not {value!r}")
     return int(value)
+
+
+def _folds(value: Any) -> Any:
+    if value != "buildings" and not (is_whole(value, 2) and value <= MOST_REPEATS):
+        expected = f"'buildings' or a number of blocks of time from 2 to {MOST_REPEATS}"
+        raise ValueError(f"must be {expected}, not {value!r}")
+    return value
+
+
+def _watts(value: Any) -> float:
+    if not is_number(value) or value <= 0:
+        raise ValueError(f"must be above 0 W, not {value!r}")
+    return float(value)
 
 
 def _distinct(names: list[str]) -> list[str]:
@@ -93,7 +108,8 @@ class Train(Section):
     datasets: Annotated[dict[Any, Source], FILLED]
 
 
-class Test(Train):
+class Test(Section):
+    datasets: dict[Any, Source] = {}
     metrics: Annotated[list[Metric], FILLED, AfterValidator(_distinct)] = ["mae", "f1", "sae"]
 
 
@@ -107,12 +123,31 @@ class Experiment(Section):
     methods: Annotated[dict[Any, Any], FILLED]
     sample_rate: Count
     train: Train
-    test: Test
+    test: Test = Test()
+    seeds: Annotated[Count, Field(le=MOST_REPEATS)] | None = None
+    folds: Annotated[str | int, BeforeValidator(_folds)] | None = None
+    on_watts: dict[Appliance, Annotated[float, BeforeValidator(_watts)]] = {}
     power: Power = Power()
     artificial_aggregate: bool = False
     chunk_size: Count | None = None
     display_predictions: bool = False
     DROP_ALL_NANS: bool = True
+    site_only: bool = False
+    # NILMTK's tutorials have these two, although its API reads neither.
+    pre_trained: bool = False
+    chunksize: Count | None = None
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if self.folds and self.test.datasets:
+            raise ValueError("cuts its folds from 'train', so 'test' may hold only 'metrics'")
+        if not self.folds and not self.test.datasets:
+            raise ValueError("needs 'test' with its 'datasets', or else 'folds'")
+        for name in self.on_watts:
+            if name not in self.appliances:
+                hint = did_you_mean(name, self.appliances)
+                raise ValueError(f"has 'on_watts' for {name!r}, which is no appliance of it.{hint}")
+        return self
 
 
 def checked(experiment: Any) -> dict[str, Any]:

@@ -8,7 +8,6 @@ import yaml
 
 from nilmtk_crf.support.files import PathLike
 from nilmtk_mc.experiment import schema
-from nilmtk_mc.experiment.methods import build_model
 from nilmtk_mc.user_files.bounded_yaml import load_yaml
 from nilmtk_mc.user_files.errors import about
 
@@ -37,30 +36,31 @@ def parse_yaml(text: str | bytes) -> Any:
 
 
 def read_experiment(path: PathLike) -> dict[str, Any]:
-    """The experiment dict of a YAML file, with its methods built.
-
-    A method is its parameters, plus `model` unless its label is a model's name. Paths are
-    relative to the file.
-    """
+    """The experiment dict of a YAML file, for `run_experiment`. Paths are relative to the file."""
     path = Path(path)
     with about(path):
         experiment = schema.checked(parse_yaml(path.read_bytes()))
-        source = {stage: experiment[stage] for stage in ("train", "test")}
-        for stage in source.values():
-            for dataset in stage["datasets"].values():
-                dataset["path"] = _beside(path, dataset["path"])
-        for label, params in experiment["methods"].items():
-            with about(f"method {label}"):
-                if not isinstance(params, dict | None):
-                    raise ValueError(f"it must be a mapping of parameters, not {params!r:.60}")
-                params = {
-                    key: _beside(path, value) if _is_folder(key) and value else value
-                    for key, value in (params or {}).items()
-                }
-                if params.get("extra_signals"):
-                    params.setdefault("signal_source", source)
-                experiment["methods"][label] = build_model(str(params.pop("model", label)), params)
+    source = {stage: experiment[stage] for stage in ("train", "test")}
+    for stage in source.values():
+        for dataset in stage["datasets"].values():
+            dataset["path"] = _beside(path, dataset["path"])
+    for label, params in experiment["methods"].items():
+        if isinstance(params, dict):
+            signals = {"signal_source": source} if params.get("extra_signals") else {}
+            experiment["methods"][label] = signals | _with_folders_beside(path, params)
     return experiment
+
+
+def _with_folders_beside(file: Path, params: dict[str, Any]) -> dict[str, Any]:
+    moved = dict(params)
+    for key, value in params.items():
+        if key == "grid" and isinstance(value, dict):
+            moved[key] = _with_folders_beside(file, value)
+        elif _is_folder(key) and isinstance(value, list):
+            moved[key] = [_beside(file, folder) for folder in value]
+        elif _is_folder(key) and value:
+            moved[key] = _beside(file, value)
+    return moved
 
 
 def _is_folder(key: Any) -> bool:

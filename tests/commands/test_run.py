@@ -15,6 +15,7 @@ from nilmtk_crf.support.quiet import quiet
 from nilmtk_mc import MCNILM
 from nilmtk_mc.datasets import convert_ampds2, simulate_house, write_dataset
 from nilmtk_mc.experiment import run_experiment
+from nilmtk_mc.experiment.output import SCORED
 from nilmtk_mc.results import comparison, tidy_results
 from tests.commands.conftest import ODD_NAMES
 from tests.datasets import raw
@@ -83,9 +84,7 @@ def test_awkward_names_stay_text(cli, experiment, homes, tmp_path):
     experiment |= {"train": stage(homes, {3: TRAIN}), "test": stage(homes, {3: TEST})}
     assert cli("run", saved(experiment), "-o", "out").status == 0
 
-    assert {path.name for path in tmp_path.rglob("*")} == {
-        *("trial.yaml", "out", "metrics.csv", "report.html")
-    }
+    assert {path.name for path in tmp_path.rglob("*")} == {*("trial.yaml", "out", *SCORED)}
     with Path("out/metrics.csv").open() as file:
         written = [row["appliance"] for row in csv.DictReader(file) if row["metric"] == "mae"]
     assert written == ["../x", "<b>", "'=1+1", "$a^$", "fridge", "freezer", "fridge 2"]
