@@ -6,7 +6,7 @@ from pathlib import Path
 from nilmtk_crf.support.files import reserving, whole_file
 from nilmtk_mc.commands import run
 from nilmtk_mc.datasets import simulate_house, write_dataset
-from nilmtk_mc.experiment.output import SCORED
+from nilmtk_mc.output import SCORED
 from nilmtk_mc.plots import prediction_figure
 from nilmtk_mc.user_files.writing import check_output
 

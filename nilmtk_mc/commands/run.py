@@ -12,9 +12,9 @@ from nilmtk_crf.support.saving import MODEL_FILE
 from nilmtk_mc.datasets.names import label
 from nilmtk_mc.experiment import read_experiment, tables
 from nilmtk_mc.experiment.methods import Method, is_ours
-from nilmtk_mc.experiment.output import file_names, write_results
 from nilmtk_mc.experiment.reading import read_data
 from nilmtk_mc.experiment.runner import Run, prepared
+from nilmtk_mc.output import file_names, write_results
 from nilmtk_mc.results import TRUTH
 from nilmtk_mc.user_files.writing import check_output
 

@@ -15,7 +15,7 @@ from nilmtk_crf.support.quiet import quiet
 from nilmtk_mc import MCNILM
 from nilmtk_mc.datasets import convert_ampds2, simulate_house, write_dataset
 from nilmtk_mc.experiment import run_experiment
-from nilmtk_mc.experiment.output import SCORED
+from nilmtk_mc.output import SCORED
 from nilmtk_mc.results import comparison, tidy_results
 from tests.commands.conftest import ODD_NAMES
 from tests.datasets import raw

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from nilmtk_crf.support.files import PathLike, whole_file
+from nilmtk_crf.support.quiet import quiet
 from nilmtk_mc.experiment import tables
 from nilmtk_mc.experiment.runner import Run
 from nilmtk_mc.report import write_report
@@ -49,7 +50,7 @@ def write_results(run: Run, folder: PathLike, title: str = "Results") -> None:
 def _write_predictions(run: Run, path: Path) -> None:
     """Keys are numbers, and "contents" says whose they are, since a name may be any text."""
     contents = []
-    with pd.HDFStore(path, "w", complevel=1, complib="blosc:lz4") as store:
+    with quiet(), pd.HDFStore(path, "w", complevel=1, complib="blosc:lz4") as store:
         for number, (about, watts) in enumerate(_frames(run)):
             store[f"watts_{number}"] = watts
             contents.append((*about, f"watts_{number}"))
