@@ -1,112 +1,111 @@
-"""Run methods on the tasks of a tasks.toml, through HDF5 files and NILMTK's API.
+"""Run methods on the tasks of a tasks.toml, and print means and paired differences with intervals.
 
 python -m experiments.compare DATA/tasks.toml --tasks redd1 --methods co crf mc --seeds 3
 """
 
 import argparse
-import time
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from nilmtk.api import API
 
 from experiments import methods
-from experiments.ledger import remembered
-from experiments.measuring import in_new_process, peak_mib
-from experiments.tasks import Task, read_recording, read_tasks
-from nilmtk_crf.support.quiet import quiet
+from experiments.tasks import Task, Times, read_recording, read_tasks
+from nilmtk_crf.host import metrics
 from nilmtk_mc.datasets import write_dataset
+from nilmtk_mc.experiment import run_experiment, tables
+from nilmtk_mc.experiment.intervals import ALL, Intervals, intervals_of
+from nilmtk_mc.experiment.runner import Run
+from nilmtk_mc.experiment.scores import Tested, metrics_of, with_always_off
 
 
 def experiment(task: Task, folder: Path) -> dict[str, Any]:
-    """The task as an experiment dict, without its methods. Recordings are converted once."""
+    """The task as an experiment dict, without its methods."""
+    return training(task, folder) | {"test": _stage(task, [task.test_file], task.test, folder)}
 
-    def part(recording: Path, window: tuple[str, str]) -> dict[str, Any]:
-        path = folder / f"{recording.name}.h5"
-        if not path.exists():
-            write_dataset(read_recording(recording, task.timezone), path)
-        building = {1: {"start_time": window[0], "end_time": window[1]}}
-        return {"datasets": {task.name: {"path": str(path), "buildings": building}}}
 
-    return {
-        "power": {"mains": ["active"], "appliance": ["active"]},
-        "sample_rate": task.period,
-        "appliances": task.appliances,
-        "train": part(task.file, task.train),
-        "test": part(task.test_file, task.test) | {"metrics": []},
+def training(task: Task, folder: Path) -> dict[str, Any]:
+    """The same without "test". Each recording is converted once, into `folder`."""
+    train = _stage(task, task.files, task.train, folder)
+    return {"sample_rate": task.period, "appliances": task.appliances, "train": train}
+
+
+def intervals(task: Task, run: Run) -> Intervals:
+    """MAE, F1 and SAE at the task's thresholds, and He et al.'s Acc and TAcc in per cent."""
+    states = task.scoring_states()
+    each = metrics_of(["mae", "f1", "sae"], task.on_watts)
+    each["Acc"] = lambda *watts: 100 * metrics.right_states(watts[0], watts[1], states).mean()
+    found = intervals_of(run.by_seed, each)
+    all_right = {
+        seed: {key: _all_right(tested, states) for key, tested in buildings.items()}
+        for seed, buildings in run.by_seed.items()
     }
-
-
-def measure(task: Task, settings: dict[str, Any], method: str, seed: int) -> dict[str, Any]:
-    source = {part: settings[part] for part in ("train", "test")}
-    model = methods.make(method, seed=seed, signal_source=source)
-    seconds = {"fit s": 0.0, "predict s": 0.0}
-
-    def timed(label: str, function: Callable, *arguments: Any) -> Any:
-        started = time.perf_counter()
-        result = function(*arguments)
-        seconds[label] += time.perf_counter() - started
-        return result
-
-    model.partial_fit = partial(timed, "fit s", model.partial_fit)
-    model.disaggregate_chunk = partial(timed, "predict s", model.disaggregate_chunk)
-    np.random.seed(seed)  # for NILMTK's own models
-    with quiet():
-        api = API(settings | {"methods": {method: model}})
-    report = task.report(api.gt_overall, api.pred_overall[method])
-    return report | seconds | {"peak MiB": peak_mib()}
+    total = intervals_of(all_right, {"TAcc": lambda _, right: 100 * right.mean()})
+    return found._replace(
+        means=pd.concat([found.means, total.means[total.means["appliance"] == ALL]]),
+        differences=pd.concat([found.differences, total.differences]),
+    )
 
 
 def run_command(
-    description: str,
-    window: str,
-    score: Callable[[Task, str, int], dict],
-    arguments: list[str] | None,
+    description: str, settings: Callable[[Task, Path], dict], arguments: list[str] | None
 ) -> None:
-    """Print the mean over seeds of `score(task, method, seed)`, for what the arguments choose."""
+    """Run the study that `settings` makes of each task that the arguments choose."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("tasks_file", type=Path)
     parser.add_argument("--tasks", nargs="+", help="default: all")
     parser.add_argument("--methods", nargs="+", default=["co", "fhmm", "crf"], help=methods.HELP)
     parser.add_argument("--seeds", type=int, default=1, help="how many to average over")
-    parser.add_argument("--ledger", type=Path, help="keep results in this file, and resume from it")
-    parser.add_argument("--by-appliance", action="store_true", help="print each one's MAE too")
+    parser.add_argument("--cache", type=Path, help="a folder of finished jobs to resume from")
+    parser.add_argument("--jobs", type=int, help="models at once; with 1, each has all the cores")
+    parser.add_argument("--by-appliance", action="store_true", help="print each one's scores too")
     args = parser.parse_args(arguments)
     try:
-        tasks = read_tasks(args.tasks_file, args.tasks)
-        for method in args.methods:
-            methods.make(method)
+        study = {"methods": methods.entries(args.methods), "seeds": args.seeds}
+        with TemporaryDirectory() as folder:
+            for task in read_tasks(args.tasks_file, args.tasks):
+                own = settings(task, Path(folder)) | study
+                run = run_experiment(own, cache_dir=args.cache, n_jobs=args.jobs)
+                show(task, run, args.by_appliance)
     except (OSError, ValueError) as error:
         parser.error(str(error))
 
-    rows = [
-        remembered(
-            args.ledger,
-            {"task": task.name, "method": method, "seed": seed, "window": window},
-            partial(score, task, method, seed),
-        )
-        for task in tasks
-        for method in args.methods
-        for seed in range(args.seeds)
-    ]
-    table = pd.DataFrame(rows).set_index(["task", "method"]).drop(columns=["seed", "window"])
-    errors = pd.DataFrame(table.pop("by appliance").tolist(), table.index)
-    for shown in [table, errors] if args.by_appliance else [table]:
-        print(shown.groupby(["task", "method"], sort=False).mean().round(2).to_string(na_rep=""))
+
+def show(task: Task, run: Run, by_appliance: bool = False) -> None:
+    found = intervals(task, run)
+    shown = [*tables.overview(found), *(tables.by_appliance(found) if by_appliance else ())]
+    texts = map(tables.as_text, [*shown, tables.times(run)])
+    print(f"== {task.name}", *texts, found.statement, sep="\n\n", end="\n\n", flush=True)
+
+
+def _stage(task: Task, recordings: list[Path], window: Times, folder: Path) -> dict[str, Any]:
+    datasets = {}
+    for recording in recordings:
+        path = folder / f"{recording.name}.h5"
+        if not path.exists():
+            write_dataset(read_recording(recording, task.timezone), path)
+        building = {"start_time": window[0], "end_time": window[1]}
+        datasets[recording.name] = {"path": path, "buildings": {1: building}}
+    return {"datasets": datasets}
+
+
+def _all_right(tested: Tested, states: metrics.Bounds) -> Tested:
+    """As one appliance, whose prediction is 1 where every appliance's state is right."""
+    truth, known = tested.truth, tested.truth.notna().all(axis=1)
+    right = {
+        method: pd.DataFrame({n: metrics.right_states(truth[n], watts[n], states) for n in truth})
+        for method, watts in with_always_off(tested).items()
+    }
+    predictions = {method: own.all(axis=1).to_frame("every") for method, own in right.items()}
+    return tested._replace(
+        truth=known.astype(float).where(known).to_frame("every"), predictions=predictions
+    )
 
 
 def main(arguments: list[str] | None = None) -> None:
-    with TemporaryDirectory() as folder:
-
-        def score(task: Task, method: str, seed: int) -> dict:
-            return in_new_process(measure, task, experiment(task, Path(folder)), method, seed)
-
-        run_command(__doc__, "test", score, arguments)
+    run_command(__doc__, experiment, arguments)
 
 
 if __name__ == "__main__":

@@ -18,57 +18,60 @@ MAINS_COLUMNS = {
     "mains current": ("current", ""),
 }
 
+Times = tuple[str | None, str | None]  # start and end; None is the recording's own
+
 
 @dataclass(frozen=True)
 class Task:
     name: str
-    file: Path
+    files: list[Path]  # to train on
     test_file: Path
     timezone: str
     period: int
-    train: tuple[str, str]
-    test: tuple[str, str]
+    train: Times
+    test: Times
     appliances: list[str]
     states: dict[str, list[float]]  # scoring states; an appliance without them is on or off
     on_watts: dict[Hashable, float]
 
     def table(self, part: str) -> pd.DataFrame:
         """The "train" or "test" window, averaged to the task's period."""
+        file, *others = self.files if part == "train" else [self.test_file]
+        if others:
+            raise ValueError(f"{self.name} trains on several homes, which make no single table")
         start, end = getattr(self, part)
-        whole = read_recording(self.file if part == "train" else self.test_file, self.timezone)
-        window = whole[(whole.index >= start) & (whole.index < end)]
+        window = read_recording(file, self.timezone)
+        if start and end:
+            window = window[(window.index >= start) & (window.index < end)]
         return window.resample(f"{self.period}s").mean().dropna()
 
-    def scores(self, truth: pd.DataFrame, predicted: pd.DataFrame) -> dict[str, float]:
-        """MAE, F1 and SAE as means over appliances; Acc and TAcc in per cent."""
-        names = list(truth.columns)
-        on = {name: metrics.on_threshold(name, self.on_watts) for name in names}
-        just_off = {name: [np.nextafter(np.float32(on[name]), np.float32(0))] for name in names}
-        states: dict = just_off | self.states
-        pairs = [(truth[name], predicted[name]) for name in names]
-        return {
-            "MAE": float(np.mean([(t - p).abs().mean() for t, p in pairs])),
-            "F1": pd.Series([metrics.on_f1(t, p, on[t.name]) for t, p in pairs]).mean(),
-            "SAE": pd.Series([metrics.sae(t, p) for t, p in pairs]).mean(),
-            "Acc": 100 * float(np.mean([metrics.right_states(t, p, states) for t, p in pairs])),
-            "TAcc": 100 * metrics.total_accuracy(truth, predicted, states),
+    def scoring_states(self) -> dict[Hashable, list[float]]:
+        """The highest watts of each state but the last, for Acc and TAcc."""
+        on = {
+            name: np.float32(metrics.on_threshold(name, self.on_watts)) for name in self.appliances
         }
-
-    def report(self, truth: pd.DataFrame, predicted: pd.DataFrame) -> dict:
-        errors = (truth - predicted).abs().mean().to_dict()
-        return self.scores(truth, predicted) | {"by appliance": errors}
+        just_off = {name: [float(np.nextafter(watts, np.float32(0)))] for name, watts in on.items()}
+        return {name: self.states.get(name, just_off[name]) for name in self.appliances}
 
 
 def read_tasks(path: Path, names: list[str] | None = None) -> list[Task]:
+    """A `[task.NAME]` has windows of its files, and an `[unseen.NAME]` has whole recordings."""
     document = tomllib.loads(path.read_text())
+    tasks = {
+        name: task | {"files": [task["file"]], "test_file": task.get("test_file", task["file"])}
+        for name, task in document.get("task", {}).items()
+    }
+    for name, task in document.get("unseen", {}).items():
+        whole = {"train": (None, None), "test": (None, None)}
+        tasks[name] = task | whole | {"files": task["train"], "test_file": task["test"]}
     for name in names or []:
-        if name not in document["task"]:
-            raise ValueError(f"{path} has no task {name!r}.{did_you_mean(name, document['task'])}")
+        if name not in tasks:
+            raise ValueError(f"{path} has no task {name!r}.{did_you_mean(name, tasks)}")
     return [
         Task(
             name,
-            path.parent / task["file"],
-            path.parent / task.get("test_file", task["file"]),
+            [path.parent / file for file in task["files"]],
+            path.parent / task["test_file"],
             task["timezone"],
             task["period"],
             tuple(task["train"]),
@@ -77,8 +80,8 @@ def read_tasks(path: Path, names: list[str] | None = None) -> list[Task]:
             task.get("states", {}),
             document.get("on_watts", {}),
         )
-        for name in names or document["task"]
-        for task in [document["task"][name]]
+        for name in names or tasks
+        for task in [tasks[name]]
     ]
 
 

@@ -1,5 +1,6 @@
 """The experiment commands, on simulated files."""
 
+import re
 from importlib.util import find_spec
 
 import numpy as np
@@ -26,6 +27,13 @@ period = 120
 train = ["2024-01-01", "2024-01-04"]
 test = ["2024-01-04", "2024-01-05"]
 appliances = ["fridge", "kettle"]
+
+[unseen.others]
+train = ["fridge.csv", "kettle.csv"]
+test = "house.csv"
+timezone = "Europe/London"
+period = 120
+appliances = ["fridge", "kettle"]
 """
 
 
@@ -36,6 +44,12 @@ def tasks_file(tmp_path):
     return tmp_path / "tasks.toml"
 
 
+def first_row(printed, method):
+    """The means of a method's first row, without their intervals."""
+    row = re.search(rf"(?m)^{method} (.*)", printed)[1]
+    return [float(mean) for mean in re.sub(r"\[.*?\]|\*", "", row).split()]
+
+
 def moved(table, start, **names):
     return table.set_axis(table.index + (pd.Timestamp(start, tz="UTC") - table.index[0])).rename(
         columns=names
@@ -43,18 +57,25 @@ def moved(table, start, **names):
 
 
 @pytest.mark.parametrize(("command", "window"), [(compare, "test"), (validate, "train")])
-def test_always_off_scores_the_mean_watts_and_a_ledger_resumes(command, window, tasks_file, capsys):
-    ledger = tasks_file.with_name("ledger.jsonl")
-    arguments = [str(tasks_file), "--methods", "off", "lightgbm", "--ledger", str(ledger)]
-    command.main(arguments)
+def test_always_off_scores_the_mean_watts_and_a_cache_resumes(command, window, tasks_file, capsys):
+    options = ["--tasks", "small", "--methods", "lightgbm", "--cache", str(tasks_file.parent)]
+    command.main([str(tasks_file), *options])
     printed = capsys.readouterr().out
-    off, trees = pd.read_json(ledger, lines=True)["MAE"]
-    table = read_tasks(tasks_file)[0].table(window)
-    assert off == pytest.approx(table[["fridge", "kettle"]].mean(axis=None), rel=0.02)
-    assert trees < off
-    tasks_file.with_name("house.csv").unlink()
-    command.main(arguments)
-    assert capsys.readouterr().out == printed
+    trees, off = (first_row(printed, method) for method in ("lightgbm", "Always off"))
+    table = read_tasks(tasks_file)[0].table(window)[["fridge", "kettle"]]
+    assert off[0] == pytest.approx(table.mean(axis=None), abs=1)
+    assert off[-1] == pytest.approx(100 * (table < [50, 2000]).all(axis=1).mean(), abs=1)
+    assert trees[0] < off[0]
+    command.main([str(tasks_file), *options])
+    assert capsys.readouterr().out == printed  # its times included
+
+
+def test_an_unseen_task_trains_on_homes_with_different_plugs(tasks_file, capsys):
+    house = simulate_house(2, 120, seed=1)
+    for name in "fridge", "kettle":
+        house[["mains", name]].to_csv(tasks_file.with_name(f"{name}.csv"), index_label="timestamp")
+    compare.main([str(tasks_file), "--tasks", "others", "--methods", "co", "--seeds", "2"])
+    assert re.search(r"co minus Always off +\S+ \[", capsys.readouterr().out)
 
 
 def test_the_ukdale_protocol_follows_the_papers_dates(tmp_path, capsys):

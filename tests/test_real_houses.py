@@ -1,16 +1,25 @@
-"""Accuracy on excerpts of real recordings, through HDF5 and API."""
+"""Accuracy on excerpts of real recordings, through HDF5 and the runner."""
 
 import numpy as np
 import pytest
 
-from experiments import compare
+from experiments import compare, methods
 from experiments.tasks import read_tasks
+from nilmtk_mc.experiment import run_experiment
+from nilmtk_mc.experiment.intervals import ALL
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 # Test MAE of a plain boosted CRF on the same windows.
 FIRST_MODEL = {"redd1": 7.18, "refit2": 7.90, "ukdale2": 2.29, "redd2": 2.72}
 OTHER_TASKS = ["ampds_pq", "ampds_pi", "redd1_to_2", "ukdale2_to_refit2", "refit2_to_ukdale2"]
+
+
+def measured(task, experiment, method):
+    run = run_experiment(experiment | {"methods": methods.entries([method]), "seeds": 1})
+    means = compare.intervals(task, run).means
+    own = means[means["method"].isin(run.methods)].set_index(["metric", "appliance"])["mean"]
+    return {"MAE": own["mae", ALL], "TAcc": own["TAcc", ALL], "by appliance": own["mae"].drop(ALL)}
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +29,7 @@ def score(data_folder, tmp_path_factory):
     def score(name, method):
         if (name, method) not in known:
             (task,) = read_tasks(data_folder / "tasks.toml", [name])
-            known[name, method] = compare.measure(task, compare.experiment(task, folder), method, 0)
+            known[name, method] = measured(task, compare.experiment(task, folder), method)
         return known[name, method]
 
     return score

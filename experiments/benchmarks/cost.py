@@ -6,28 +6,23 @@ python -m experiments.benchmarks.cost DATA/tasks.toml
 import argparse
 from pathlib import Path
 
-import pandas as pd
-
-from experiments import methods
-from experiments.measuring import seconds
-from experiments.tasks import Task, mains_frames, read_tasks, training_frames
+from experiments import compare, methods
+from experiments.in_memory import building_of, run_on
+from experiments.tasks import Task, read_tasks
+from nilmtk_mc.experiment.runner import Run
 
 SEQ2POINT = "seq2point {precision: float32, patience: 10}"  # all ten epochs
 RIVALS = {"ukdale2": [SEQ2POINT, "lightgbm"], "refit2": ["mc", "lightgbm"], "redd1": ["lightgbm"]}
 
 
-def cost(task: Task, method: str) -> dict[str, float]:
-    train, test = task.table("train"), task.table("test")
-    # A small fit first, so that imports and compilation are not timed.
-    model = methods.make(method)
-    model.partial_fit(*training_frames(train[:600], task.appliances[:2]))
-    model.disaggregate_chunk(mains_frames(train[:600]))
-    row = {
-        "fit s": seconds(model.partial_fit, *training_frames(train, task.appliances)),
-        "predict s": seconds(model.disaggregate_chunk, mains_frames(test)),
-    }
-    scores = task.scores(test[task.appliances], model.disaggregate_chunk(mains_frames(test))[0])
-    return row | {"both s": sum(row.values())} | {key: scores[key] for key in ("MAE", "F1", "SAE")}
+def run_task(task: Task) -> Run:
+    """One method after another, each on all cores."""
+    train, test = (building_of(task.table(part), task.appliances) for part in ("train", "test"))
+    entries = methods.entries(["crf", *RIVALS[task.name]])
+    # A small run first, so that imports and compilation are not timed.
+    small = building_of(task.table("train")[:600], task.appliances[:2])
+    run_on([small], [small], methods=entries)
+    return run_on([train], [test], methods=entries)
 
 
 def main() -> None:
@@ -36,10 +31,12 @@ def main() -> None:
     parser.add_argument("--tasks", nargs="+", choices=RIVALS, default=list(RIVALS))
     args = parser.parse_args()
     for task in read_tasks(args.tasks_file, args.tasks):
-        table = pd.DataFrame({m: cost(task, m) for m in ["crf", *RIVALS[task.name]]}).T
-        for part in ("fit", "predict", "both"):
-            table[f"{part} / CRF"] = table[f"{part} s"] / table.loc["crf", f"{part} s"]
-        print(f"{task.name}\n{table.round(2).to_string()}\n", flush=True)
+        run = run_task(task)
+        compare.show(task, run)
+        seconds = run.times.set_index("method")[["fit_seconds", "predict_seconds"]]
+        seconds = seconds.set_axis(["fit", "predict"], axis=1).assign(both=seconds.sum(axis=1))
+        multiples = (seconds / seconds.loc["crf"]).round(2).to_string()
+        print(f"Time as a multiple of the CRF's\n{multiples}\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,6 @@ import yaml
 from nilmtk.api import API
 
 import nilmtk_mc_cli
-from experiments.ledger import remembered
 from experiments.measuring import seconds
 from experiments.tasks import mains_frames, training_frames
 from nilmtk_crf.support.quiet import quiet
@@ -93,11 +92,10 @@ def time_conversion(folder: Path) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--ledger", type=Path, help="keep results in this file, and resume from it")
-    ledger = parser.parse_args().ledger
+    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
     rows = []
-    for size, days in SIZES.items():
-        table = simulate_house(days)[["mains", *APPLIANCES]]
+    for size in parser.parse_args().sizes:
+        table = simulate_house(SIZES[size])[["mains", *APPLIANCES]]
         with TemporaryDirectory() as scratch:
             folder = Path(scratch)
             table.to_csv(folder / "home.csv", index_label="timestamp")
@@ -105,7 +103,7 @@ def main() -> None:
             features = DEFAULTS if size == "year" else FEATURES
             jobs = {name: partial(time_feature, name, table, folder) for name in features}
             for name, job in (jobs | {"convert csv": partial(time_conversion, folder)}).items():
-                rows.append(remembered(ledger, {"feature": name, "size": size}, job))
+                rows.append({"feature": name, "size": size} | job())
     timings = pd.DataFrame(rows).set_index(["feature", "size"]).sort_index()
     print(timings.round(2).to_string(na_rep=""))
     print(f"nilmtk-mc --help: {seconds(command, '--help'):.2f} s")

@@ -4,14 +4,12 @@ python -m experiments.benchmarks.scale DATA/tasks.toml
 """
 
 import argparse
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from experiments import methods
-from experiments.ledger import remembered
 from experiments.measuring import in_new_process, peak_mib, seconds
 from experiments.tasks import mains_frames, read_tasks, training_frames
 from nilmtk_mc.datasets import simulate_house
@@ -54,14 +52,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks_file", type=Path)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
-    parser.add_argument("--ledger", type=Path, help="keep results in this file, and resume from it")
     args = parser.parse_args()
     rows = [
-        remembered(
-            args.ledger,
-            {"case": case, "method": method},
-            partial(in_new_process, measure, case, method, args.tasks_file),
-        )
+        {"case": case, "method": method} | in_new_process(measure, case, method, args.tasks_file)
         for case in args.cases
         for method in CASES[case]
     ]

@@ -1,7 +1,6 @@
 """One table or figure of the paper, from a NILMTK file of REDD or AMPds2."""
 
 import argparse
-import shutil
 from pathlib import Path
 
 from experiments.crf_paper import ampds, redd
@@ -30,9 +29,6 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--out", type=Path, default=Path("results"), help="for figures and folds")
     parser.add_argument("--methods", nargs="+", choices=METHODS, help="run only these")
     parser.add_argument(
-        "--rerun", nargs="+", choices=METHODS, default=[], help="drop these methods' kept folds"
-    )
-    parser.add_argument(
         "--signal", choices=["current", "reactive"], default="current", help="for figure10"
     )
     sizes = [len(loads) for loads in redd.LOAD_SETS.values()]
@@ -51,8 +47,6 @@ def main(argv: list[str] | None = None) -> None:
     job = Job(
         args.file, args.building, cache, args.methods, args.signal, args.loads, args.summed_mains
     )
-    for method in args.rerun:
-        shutil.rmtree(job.cache / method, ignore_errors=True)
     try:
         result = RESULTS[args.result](job)
     except ValueError as error:

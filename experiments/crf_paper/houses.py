@@ -1,16 +1,17 @@
 """The paper's two houses, read from NILMTK files into tables of "mains" and appliances."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import nilmtk
 import pandas as pd
 
 from experiments.tasks import MAINS_COLUMNS
-from nilmtk_crf.host import frames
 from nilmtk_crf.host.dataset import open_dataset
-from nilmtk_crf.host.signal_source import SignalSource
-from nilmtk_crf.host.signals import mains_signals
+from nilmtk_crf.host.signals import LABELS
 from nilmtk_crf.paper.quantisers import AMPDS2_BOUNDS
+from nilmtk_mc.datasets import lookup
+from nilmtk_mc.experiment.buildings import Meters, find_meters, read_building
 
 REDD_PERIOD, AMPDS_PERIOD = 3, 60
 
@@ -41,13 +42,13 @@ AMPDS_NAMES = {
 def read_redd(path: Path, building: int | None = None) -> pd.DataFrame:
     """REDD house 2, with both kitchen outlets summed as "sockets"."""
     with open_dataset(path) as dataset:
-        elec = _elec(dataset, building, usual=2)
-        try:
-            meters = {name: [elec[name]] for name in SEVEN_LOADS}
-            meters["sockets"] = [elec["sockets", 1], elec["sockets", 2]]
-        except KeyError as error:
-            raise ValueError(f"{path} lacks {error}, which REDD house 2 has.") from error
-        return _table({"mains": [elec.mains()]} | meters, REDD_PERIOD)
+        names = [*SEVEN_LOADS, "sockets", "sockets 2"]
+        meters = find_meters(_elec(dataset, building, usual=2), names)
+        if meters.absent:
+            raise ValueError(f"{path} lacks {', '.join(meters.absent)}, which REDD house 2 has.")
+        table = _table(meters, REDD_PERIOD)
+    table["sockets"] += table.pop("sockets 2")
+    return table
 
 
 def read_ampds(path: Path, building: int | None = None, signal: str | None = None) -> pd.DataFrame:
@@ -57,16 +58,14 @@ def read_ampds(path: Path, building: int | None = None, signal: str | None = Non
         for appliance in elec.appliances:
             name = appliance.metadata.get("original_name")
             if (code := AMPDS_NAMES.get(name, name)) in AMPDS2_BOUNDS:
-                meters[code] = [elec[appliance.metadata["meters"][0]]]
+                meters[code] = elec[appliance.metadata["meters"][0]]
         if not meters:
             raise ValueError(f"{path} has none of the meters {list(AMPDS2_BOUNDS)}.")
-        table = _table({"mains": [elec.mains()]} | dict(sorted(meters.items())), AMPDS_PERIOD)
-        whole = {elec.building(): {"start_time": None, "end_time": None}}
-    if signal:
-        source = {"train": {"datasets": {"ampds": {"path": path, "buildings": whole}}}}
-        signals = mains_signals(table[["mains"]], frames.ACTIVE, [signal], SignalSource(source))
-        table[f"mains {signal}"] = signals.iloc[:, 1]
-    return table.dropna()
+        found = Meters(lookup.find_mains(elec), dict(sorted(meters.items())), {})
+        table = _table(found, AMPDS_PERIOD, [signal] if signal else [])
+    if signal and f"mains {signal}" not in table:
+        raise ValueError(f"The mains of {path} have no {signal!r}.")
+    return table
 
 
 def appliances_of(table: pd.DataFrame) -> list[str]:
@@ -81,9 +80,8 @@ def _elec(dataset: nilmtk.DataSet, building: int | None, usual: int) -> nilmtk.M
     return dataset.buildings[building].elec
 
 
-def _table(meters: dict[str, list], period: int) -> pd.DataFrame:
-    def watts(meter: nilmtk.ElecMeter) -> pd.Series:
-        frame = next(meter.load(physical_quantity="power", sample_period=period))
-        return frame[frames.power_label(frame, str(meter))]
-
-    return pd.DataFrame({name: sum(map(watts, own)) for name, own in meters.items()}).dropna()
+def _table(meters: Meters, period: int, signals: Sequence[str] = ()) -> pd.DataFrame:
+    names = {LABELS[signal]: f"mains {signal}" for signal in signals}
+    building = read_building(meters, nilmtk.TimeFrame(), period, signals=names)
+    mains = building.mains.set_axis([names.get(label, "mains") for label in building.mains], axis=1)
+    return mains.join(building.plugs).dropna()

@@ -1,6 +1,6 @@
-"""Cross-validation over contiguous folds, with each fold's predictions kept on disk."""
+"""The paper's methods, its ten-fold cross-validation and its accuracies."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,10 @@ import pandas as pd
 from experiments.crf_paper.majority import Majority
 from experiments.crf_paper.sparse_hmm import SparseHMM
 from experiments.crf_paper.svm import SVM
-from experiments.tasks import mains_frames, training_frames
+from experiments.in_memory import building_of, run_on
 from nilmtk_crf import LinearChainCRFDisaggregator, total_accuracy
 from nilmtk_crf.base import ArrayDisaggregator
 from nilmtk_crf.host.metrics import right_states
-from nilmtk_crf.support import saving
-from nilmtk_crf.support.progress import progress_bar
 
 N_FOLDS = 10
 
@@ -24,7 +22,7 @@ N_FOLDS = 10
 @dataclass(frozen=True)
 class Method:
     title: str
-    model: Callable[[dict[str, Any]], ArrayDisaggregator]
+    model: type[ArrayDisaggregator]
     params: dict[str, Any]
     joint: bool = False  # whether one appliance's prediction depends on which others are chosen
 
@@ -43,24 +41,11 @@ METHODS = {
 def cross_predict(
     method: str, table: pd.DataFrame, appliances: list[str], cache: Path, **params: Any
 ) -> pd.DataFrame:
-    """Every row's watts, from a model trained on the other folds.
-
-    Folds are contiguous, because a shuffled sequence's neighbours would give it away.
-    """
-    params = METHODS[method].params | params
-    inputs = [table.index.asi8, list(table), table.to_numpy(), appliances, params, N_FOLDS]
-    stem = saving.digest(inputs)[:16]
-    folds = np.array_split(np.arange(len(table)), N_FOLDS)
-    predictions = []
-    for number, rows in enumerate(progress_bar(iterable=folds, desc=METHODS[method].title)):
-        path = cache / method / f"{stem}-{number}.zip"
-        if not path.exists():
-            model = METHODS[method].model(params)
-            model.partial_fit(*training_frames(table.drop(table.index[rows]), appliances))
-            (watts,) = model.disaggregate_chunk(mains_frames(table.iloc[rows]))
-            saving.write_tree(path, watts[appliances].to_numpy())
-        predictions.append(saving.read_tree(path))
-    return pd.DataFrame(np.concatenate(predictions), table.index, appliances)
+    """Every row's watts, from a model trained on the other blocks of time."""
+    own = METHODS[method]
+    methods = {own.title: {"model": own.model} | own.params | params}
+    run = run_on([building_of(table, appliances)], [], cache, methods=methods, folds=N_FOLDS)
+    return run.pred_overall[own.title]
 
 
 def accuracies(

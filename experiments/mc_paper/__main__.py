@@ -12,6 +12,7 @@ import yaml
 
 from experiments.mc_paper import generality, protocols, searches
 from experiments.tasks import read_tasks
+from nilmtk_mc.experiment.tables import as_text
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -26,6 +27,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--params", type=yaml.safe_load, default={}, help="for the networks")
     settings = list(generality.SETTINGS)
     parser.add_argument("--settings", nargs="+", choices=settings, default=settings)
+    parser.add_argument("--seeds", type=int, default=1, help="for Table 4")
     parser.add_argument("--cache", type=Path, help="a folder to resume from")
     parser.add_argument("--output", type=Path, default=Path("results"), help="for the figure")
     args = parser.parse_args(arguments)
@@ -45,8 +47,10 @@ def run(args: argparse.Namespace) -> None:
 
     if "table4" in args.what:
         sub_models = args.sub_models or generality.SUB_MODELS
-        table = generality.table4(protocol, sub_models, args.settings, args.params, args.cache)
-        show(f"table4: {protocol.name}", table)
+        table, statement = generality.table4(
+            protocol, sub_models, args.settings, args.params, args.seeds, args.cache
+        )
+        print(f"{as_text(table)}\n{statement}\n", flush=True)
     if set(args.what) != {"table4"}:
         for sub_model in args.sub_models or [protocol.sub_model]:
             compare_searches(args, protocol, sub_model)

@@ -1,54 +1,54 @@
 """Table 4: the test MAE that chains save, for each kind of sub-model."""
 
 import math
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from experiments.ledger import remembered
+from experiments.in_memory import run_on
 from experiments.mc_paper.protocols import Protocol
-from experiments.mc_paper.searches import NETWORKS, Study
+from experiments.mc_paper.searches import NETWORKS
+from nilmtk_crf.recording import Recording
 from nilmtk_mc import MCNILM
-from nilmtk_mc.chaining.cache import fingerprint, name_for
+from nilmtk_mc.chaining.split import search_rows
+from nilmtk_mc.experiment.intervals import ALL
+from nilmtk_mc.experiment.tables import Table, cell
 from nilmtk_mc.networks.training import WARM_SHARE
 
 SUB_MODELS = ["hart85", "co", "fhmm", "dae", "gru"]
 
+Methods = dict[str, dict[str, Any]]
 
-def as_in_paper(
-    protocol: Protocol, sub_model: str, params: dict[str, Any], cache: Path | None
-) -> dict[str, float]:
+
+class WithoutSearchSet(MCNILM):
+    """Trains on the rows that the paper's chains train on, and no more."""
+
+    def _fit(self, mains: Recording, watts: np.ndarray) -> None:
+        kept = ~search_rows(mains, self.params["search_split"])
+        self.params = self.params | {"search_split": 0.25}  # the buildings it named are gone
+        super()._fit(mains.select(kept), watts[kept])
+
+
+def as_in_paper(sub_model: str, params: dict[str, Any]) -> Methods:
     """GBA, no refit, networks from scratch."""
-    study = Study(protocol, sub_model, params, cache)
-    alone, chained = study.chains("gba", 1), study.chains("gba", study.size)
-    return {"alone": study.test_score(alone), "chained": study.test_score(chained)}
+    own = {"sub_model_params": params | {"warm_start": False} if sub_model in NETWORKS else {}}
+    return {
+        "alone": own | {"model": WithoutSearchSet, "max_length": 1},
+        "chained": own | {"search": "gba", "refit": False},
+    }
 
 
-def by_default(
-    protocol: Protocol, sub_model: str, params: dict[str, Any], cache: Path | None
-) -> dict[str, float]:
-    """MCNILM's defaults."""
-
-    def test_error(own_params: dict[str, Any], max_length: int | None) -> float:
-        choice = {"sub_model": sub_model, "sub_model_params": own_params, "max_length": max_length}
-        model = MCNILM(choice | {"search_split": protocol.split, "cache_dir": cache})
-        model.fit_arrays(protocol.appliances, *protocol.known)
-        mains, watts = protocol.test
-        return float(np.nanmean(np.abs(model.predict_arrays(mains) - watts)))
-
-    alone = test_error(lone_params(sub_model, params), 1)
-    return {"alone": alone, "chained": test_error(params, None)}
-
-
-def lone_params(sub_model: str, params: dict[str, Any]) -> dict[str, Any]:
-    """A lone network gets the epochs of a parent and its child together."""
+def by_default(sub_model: str, params: dict[str, Any]) -> Methods:
+    """MCNILM's defaults. A lone network gets the epochs of a parent and its child together."""
     if sub_model not in NETWORKS:
-        return params
+        return {"alone": {"max_length": 1}, "chained": {}}
     n_epochs = NETWORKS[sub_model](params).params["n_epochs"]
-    return params | {"n_epochs": n_epochs + math.ceil(n_epochs * WARM_SHARE)}
+    longer = params | {"n_epochs": n_epochs + math.ceil(n_epochs * WARM_SHARE)}
+    return {
+        "alone": {"sub_model_params": longer, "max_length": 1},
+        "chained": {"sub_model_params": params},
+    }
 
 
 SETTINGS = {"paper": as_in_paper, "default": by_default}
@@ -59,18 +59,23 @@ def table4(
     sub_models: list[str],
     settings: list[str],
     params: dict[str, Any],
+    seeds: int,
     cache: Path | None,
-) -> pd.DataFrame:
-    # A row is reused only for the same readings and the same code.
-    data = [(fingerprint(m), fingerprint(w)) for m, w in (protocol.known, protocol.test)]
-    origin = name_for([protocol.split, data])
-    source = {"data": protocol.name, "origin": origin}
+) -> tuple[Table, str]:
+    """The table, and how its intervals were made."""
     rows = []
     for sub_model in sub_models:
-        own = params if sub_model in NETWORKS else {}
+        common = {"model": MCNILM, "sub_model": sub_model, "search_split": protocol.split}
         for setting in settings:
-            key = source | {"sub-model": sub_model, "setting": setting, "params": own}
-            measure = partial(SETTINGS[setting], protocol, sub_model, own, cache)
-            rows.append(remembered(cache and cache / "table4.jsonl", key, measure))
-    table = pd.DataFrame(rows).set_index(["sub-model", "setting"])[["alone", "chained"]]
-    return table.assign(**{"saved %": 100 * (1 - table["chained"] / table["alone"])})
+            pair = SETTINGS[setting](sub_model, params)
+            methods = {label: common | own | {"cache_dir": cache} for label, own in pair.items()}
+            found = run_on(*protocol.homes, cache, methods=methods, seeds=seeds).intervals
+            alone, chained, _, saved, *_ = (
+                row
+                for table in (found.means, found.differences)
+                for row in table.query(f"appliance == {ALL!r} and metric == 'mae'").itertuples()
+            )
+            cells = [cell(row.mean, row.low, row.high) for row in (alone, chained, saved)]
+            rows.append((f"{sub_model}, {setting}", [*cells, cell(100 * saved.mean / alone.mean)]))
+    columns = ["alone", "chained", "saved W", "saved %"]
+    return Table(f"table4: {protocol.name}", columns, rows), found.statement
