@@ -39,13 +39,14 @@ class StateClassifiers(ArrayDisaggregator):
 
     def _fit(self, mains: Recording, watts: np.ndarray) -> None:
         self.models_ = []
-        complete = np.isfinite(watts).all(axis=1)
-        table = np.array([column[complete] for column in Features(mains).common.values()]).T
-        rows = lightgbm.Dataset(table, params=TREES)
-        for column in watts[complete].T:
-            states = States.measure(column, find_bounds(column))
+        table = np.array([*Features(mains).common.values()]).T
+        every_row = lightgbm.Dataset(table, params=TREES)
+        for column in watts.T:
+            known = ~np.isnan(column)
+            states = States.measure(column[known], find_bounds(column[known]))
             params = TREES | {"num_class": max(len(states), 2), "seed": self.params["seed"]}
-            booster = lightgbm.train(params, rows.set_label(states.label(column)), ROUNDS)
+            rows = every_row if known.all() else lightgbm.Dataset(table[known], params=TREES)
+            booster = lightgbm.train(params, rows.set_label(states.label(column[known])), ROUNDS)
             self.models_.append((states, booster))
 
     def _predict(self, mains: Recording, unbiased: bool) -> np.ndarray:
