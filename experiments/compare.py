@@ -43,10 +43,12 @@ def intervals(task: Task, run: Run) -> Intervals:
         for seed, buildings in run.by_seed.items()
     }
     total = intervals_of(all_right, {"TAcc": lambda _, right: 100 * right.mean()})
-    return found._replace(
-        means=pd.concat([found.means, total.means[total.means["appliance"] == ALL]]),
-        differences=pd.concat([found.differences, total.differences]),
+    means = pd.concat(
+        [found.means, total.means[total.means["appliance"] == ALL]], ignore_index=True
     )
+    in_per_cent = means["metric"].isin(["Acc", "TAcc"])
+    means.loc[in_per_cent, ["low", "high"]] = means.loc[in_per_cent, ["low", "high"]].clip(0, 100)
+    return Intervals(means, pd.concat([found.differences, total.differences]), found.statement)
 
 
 def run_command(

@@ -36,7 +36,8 @@ class Intervals(NamedTuple):
     `means` has the columns appliance, metric, method, mean, low, high and best. `best` is true of
     a method whose paired difference from every other is in its favour throughout its interval.
     `differences` has appliance, metric, method, other, mean, low and high, of `method` minus
-    `other`. `statement` says how they were made.
+    `other`, and wins: whether all of the interval favours `method`. `statement` says how they
+    were made.
     """
 
     means: pd.DataFrame
@@ -81,7 +82,7 @@ def intervals_of(
     keys, estimate = ["appliance", "metric", "method"], ["mean", "low", "high"]
     return Intervals(
         pd.DataFrame(means, columns=[*keys, *estimate, "best"]),
-        pd.DataFrame(differences, columns=[*keys, "other", *estimate]),
+        pd.DataFrame(differences, columns=[*keys, "other", *estimate, "wins"]),
         _statement(len(distinct), n_blocks, len(by_seed)),
     )
 
@@ -128,7 +129,7 @@ def _compare(
         best = bool(rivals) and all((method, other) in wins for other in rivals)
         mean, *ends = _estimate(own, by_building)
         alone.append((method, mean, *np.clip(ends, least, most), best))
-    return alone, [(*pair, *estimate) for pair, estimate in paired.items()]
+    return alone, [(*pair, *estimate, pair in wins) for pair, estimate in paired.items()]
 
 
 def _estimate(scores: np.ndarray, by_building: bool) -> tuple[float, float, float]:

@@ -43,10 +43,10 @@ def metrics_of(names: Sequence[str], on_watts: Mapping[Hashable, float]) -> dict
 
 def with_always_off(tested: Tested) -> dict[Any, pd.DataFrame]:
     """The predictions, followed by the baseline that every method must beat."""
-    if ALWAYS_OFF in tested.predictions:
-        return tested.predictions
+    predictions = dict(tested.predictions)
     zeros = pd.DataFrame(np.float32(0), tested.truth.index, tested.truth.columns)
-    return tested.predictions | {ALWAYS_OFF: zeros}
+    baseline = predictions.pop(ALWAYS_OFF, zeros)
+    return predictions | {ALWAYS_OFF: baseline}
 
 
 def tidy_scores(by_seed: BySeed, metrics: Mapping[str, Metric]) -> pd.DataFrame:

@@ -14,8 +14,9 @@ from nilmtk_mc.experiment.runner import Run
 from nilmtk_mc.experiment.scores import ALWAYS_OFF, HIGHER_IS_BETTER, UNITS
 
 LEGEND = (
-    "Bold marks a method whose paired interval against every other excludes 0, and a difference "
-    "whose interval excludes 0. A dash is undefined, such as F1 where an appliance is never on."
+    "Bold marks a win throughout the paired interval: of a method over every other, or in a "
+    "difference, of the first over the second. A dash is undefined, such as F1 where an appliance "
+    "is never on."
 )
 LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "\n": " "}
@@ -59,7 +60,7 @@ def overview(intervals: Intervals) -> list[Table]:
     pairs = pairs[pairs["method"].isin(marks) | pairs["other"].isin(marks)]
     pairs = pairs.assign(
         method=pairs["method"].astype(str) + " minus " + pairs["other"].astype(str),
-        best=(pairs["low"] > 0) | (pairs["high"] < 0),
+        best=pairs["wins"],
     )
     return [
         _table(title, own.assign(metric=own["metric"].map(heading)), "method", "metric")

@@ -42,6 +42,7 @@ def test_over_buildings_they_are_scipys_t_intervals():
         assert tuple(table.loc[0, ["low", "high"]]) == pytest.approx(test.confidence_interval())
     # The two intervals overlap, and only the pairing shows that A is better.
     assert list(found.means["best"][:3]) == [True, False, False]
+    assert list(found.differences["wins"][:3]) == [True, True, True]
     assert "4 test buildings" in found.statement
 
 

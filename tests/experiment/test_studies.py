@@ -61,10 +61,12 @@ def by_seed(run, method):
 
 def test_a_building_is_predicted_from_the_others_alone(experiment, street):
     _, homes = street
-    run = run_experiment(folded(experiment, street, "buildings", 1, 2, 3, 4))
+    methods = {"Mean": {}, "MCNILM": {"sub_model": Mean, "max_length": 1}}
+    run = run_experiment(folded(experiment, street, "buildings", 1, 2, 3, 4) | {"methods": methods})
     for (_, number), tested in run.tested.items():
         others = pd.concat([home for n, home in homes.items() if n != number])[run.appliances]
         np.testing.assert_allclose(tested.predictions["Mean"].iloc[0], others.mean(), rtol=0.01)
+        np.testing.assert_allclose(tested.predictions["MCNILM"].max(), others.mean(), rtol=0.01)
     scores = tidy_results(run)
     assert (scores["fold"] == scores["building"]).all()
     off = scores.query("method == 'Always off' and metric == 'mae' and building == 3")
