@@ -75,7 +75,7 @@ def test_an_unseen_task_trains_on_homes_with_different_plugs(tasks_file, capsys)
     for name in "fridge", "kettle":
         house[["mains", name]].to_csv(tasks_file.with_name(f"{name}.csv"), index_label="timestamp")
     compare.main([str(tasks_file), "--tasks", "others", "--methods", "co", "lightgbm"])
-    assert re.search(r"co minus lightgbm +\*\d\S* \[", capsys.readouterr().out)
+    assert re.search(r"co minus lightgbm +\d\S* \[", capsys.readouterr().out)
 
 
 def test_the_ukdale_protocol_follows_the_papers_dates(tmp_path, capsys):

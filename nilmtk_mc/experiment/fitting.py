@@ -84,7 +84,7 @@ def _train(
     model: Any, buildings: Sequence[Building], appliances: list[str], chunk_size: int | None
 ) -> None:
     with _contained(model):
-        if not (chunk_size and model.chunk_wise_training):
+        if not (chunk_size and getattr(model, "chunk_wise_training", False)):
             model.partial_fit(*training_frames(model, buildings, appliances))
             return
         # As in API, a network sees every chunk once in each epoch.

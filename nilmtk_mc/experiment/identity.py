@@ -5,7 +5,9 @@ import os
 import pickle
 import sys
 from collections.abc import Mapping
+from inspect import isfunction
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 import joblib
@@ -41,7 +43,9 @@ def _plain(value: Any) -> Any:
             raise _Unknown
         packages = {base.__module__.partition(".")[0] for base in value.__mro__}
         sources = [_source(name) for name in sorted(packages - sys.stdlib_module_names)]
-        return [value.__module__, value.__qualname__, *sources]
+        # The files may have been edited since the class was imported.
+        running = [_bytecode(own.__code__) for own in vars(value).values() if isfunction(own)]
+        return [value.__module__, value.__qualname__, sources, running]
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -51,6 +55,15 @@ def _plain(value: Any) -> Any:
     if isinstance(value, str | int | float | np.ndarray | np.generic | None):
         return value
     raise _Unknown
+
+
+def _bytecode(code: CodeType) -> list[Any]:
+    constants = [
+        _bytecode(own) if isinstance(own, CodeType) else repr(own)
+        for own in code.co_consts
+        if not isinstance(own, frozenset)  # its order differs between processes
+    ]
+    return [code.co_code.hex(), code.co_names, constants]
 
 
 def _source(package: str) -> str:

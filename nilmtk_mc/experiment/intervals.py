@@ -15,6 +15,7 @@ import pandas as pd
 from scipy import stats
 
 from nilmtk_crf.host.metrics import Metric
+from nilmtk_crf.support.quiet import quiet
 from nilmtk_mc.experiment.scores import (
     HIGHER_IS_BETTER,
     LOWER_IS_BETTER,
@@ -59,12 +60,10 @@ def intervals_of(
     cells = [(place, name) for place, own in enumerate(first.values()) for name in own.truth]
     predictions = [[with_always_off(s[key]) for s in by_seed.values()] for key in first]
     truths = [tested.truth for tested in first.values()]
-    scores = np.stack(
-        [
-            _scores(truths[p][name], predictions[p], metrics, blocks[p], n_blocks)
-            for p, name in cells
-        ]
-    )
+    with quiet():  # NILMTK's metrics warn of a plug that is never on
+        scores = np.stack(
+            [_scores(truths[p][n], predictions[p], metrics, blocks[p], n_blocks) for p, n in cells]
+        )
     if by_building:
         own_home = home_numbers[[place for place, _ in cells], None] == np.arange(len(distinct))
         without = np.where(own_home[:, None, None, None, :], np.nan, scores)
@@ -103,8 +102,7 @@ def _scores(
         for seed, methods in enumerate(predictions if len(truth) else ()):
             for method, watts in enumerate(methods.values()):
                 predicted = on_rows(watts, rows, truth)
-                with np.errstate(divide="ignore", invalid="ignore"):
-                    values = [score(truth, predicted) for score in metrics.values()]
+                values = [score(truth, predicted) for score in metrics.values()]
                 scores[:, method, seed, 1 + left_out] = values
     return np.where(np.isfinite(scores), scores, np.nan)
 

@@ -114,8 +114,7 @@ def _restore(done: dict[Job, Outcome], job: Job, tree: Any) -> None:
 
 
 def _run_job(plan: Plan, job: Job, method: Method, entry: Entry | None) -> Outcome:
-    own_seed = 0 if is_ours(method.model) else getattr(method.model, "seed", None) or 0
-    with nullcontext() if is_ours(method.model) else seeded(own_seed + job.seed):
+    with nullcontext() if is_ours(method.model) else seeded(method.own_seed() + job.seed):
         with about(f"method {job.label}"):
             model = method.new(job.seed)
         outcome = _train_and_predict(plan, job, method, model)
@@ -139,6 +138,5 @@ def _train_and_predict(plan: Plan, job: Job, method: Method, model: Any) -> Outc
     with about(f"testing {where}"):
         watts = [fitting.predict(models, building, plan.appliances) for building in test]
     seconds = fitted - started, time.perf_counter() - fitted
-    return Outcome(
-        watts, *seconds, model.chains_ if is_ours(model) and hasattr(model, "chains_") else None
-    )
+    chains = getattr(model, "chains_", None) if is_ours(model) else None
+    return Outcome(watts, *seconds, chains)

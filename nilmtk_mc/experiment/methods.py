@@ -13,7 +13,7 @@ from typing import Any
 from nilmtk.disaggregate import Hart85
 
 from nilmtk_crf.base import ArrayDisaggregator
-from nilmtk_crf.support.params import did_you_mean
+from nilmtk_crf.support.params import did_you_mean, is_whole
 from nilmtk_mc.disaggregator import MCNILM
 from nilmtk_mc.user_files.errors import about
 
@@ -45,20 +45,30 @@ class Method:
     def is_pretrained(self) -> bool:
         return bool(getattr(self.model, "load_model_path", None))
 
+    def own_seed(self) -> int:
+        """The seed that the model was given, or that it keeps in `seed`; otherwise 0."""
+        found = (self.params or {}).get("seed", getattr(self.model, "seed", None))
+        return int(found) if is_whole(found) else 0
+
     def new(self, seed: int = 0) -> Any:
-        """An untrained model like this one, with `seed` added to any seed that it has."""
+        """An untrained model like this one, with `seed` added to its own."""
         if self.is_pretrained:
             return self.model
-        own = self.model.params if is_ours(self.model) else vars(self.model)
-        reseeded = {"seed": (own["seed"] or 0) + seed} if "seed" in own else {}
+        seed += self.own_seed()
         if self.params is not None:
-            return type(self.model)({**self.params, **reseeded})
+            try:
+                return type(self.model)({**self.params, "seed": seed})
+            except (ValueError, TypeError):
+                if "seed" in self.params:
+                    raise
+                return type(self.model)(dict(self.params))  # it refuses parameters it does not know
         try:
             model = deepcopy(self.model)
         except TypeError as error:
             advice = "give it as {'model': its class, ...its parameters}"
             raise ValueError(f"the model cannot be copied ({error}); {advice}") from None
-        vars(model).update(reseeded)
+        if hasattr(model, "seed"):
+            model.seed = seed
         return model
 
     def settings(self) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nilmtk_crf.host.metrics import THRESHOLD_METRICS, Metric, with_thresholds
+from nilmtk_crf.support.quiet import quiet
 
 ALWAYS_OFF = "Always off"
 COLUMNS = ["dataset", "building", "method", "appliance", "metric", "value", "seed", "fold"]
@@ -51,13 +52,14 @@ def with_always_off(tested: Tested) -> dict[Any, pd.DataFrame]:
 
 def tidy_scores(by_seed: BySeed, metrics: Mapping[str, Metric]) -> pd.DataFrame:
     """One row for each score of each fold and seed."""
-    rows = [
-        (*building, *score, seed, fold)
-        for seed, buildings in by_seed.items()
-        for building, tested in buildings.items()
-        for fold in tested.folds.unique()
-        for score in _scores(tested, (tested.folds == fold).to_numpy(), metrics)
-    ]
+    with quiet():  # NILMTK's metrics warn of a plug that is never on
+        rows = [
+            (*building, *score, seed, fold)
+            for seed, buildings in by_seed.items()
+            for building, tested in buildings.items()
+            for fold in tested.folds.unique()
+            for score in _scores(tested, (tested.folds == fold).to_numpy(), metrics)
+        ]
     return pd.DataFrame(rows, columns=COLUMNS).astype({"value": float})
 
 
@@ -75,6 +77,4 @@ def _scores(
     for metric, score in metrics.items():
         for method, watts in predictions.items():
             for name, truth in truths.items():
-                with np.errstate(divide="ignore", invalid="ignore"):  # NILMTK's, on a silent plug
-                    value = score(truth, on_rows(watts, metered[name], truth))
-                yield method, name, metric, value
+                yield method, name, metric, score(truth, on_rows(watts, metered[name], truth))

@@ -29,11 +29,18 @@ class Dice(Disaggregator):
 
     def partial_fit(self, mains, appliances):
         self.watts = {
-            n: getattr(self, "seed", self.scale * np.random.rand()) for n, _ in appliances
+            n: self.scale * getattr(self, "seed", np.random.rand()) for n, _ in appliances
         }
 
     def disaggregate_chunk(self, mains):
         return [pd.DataFrame(self.watts, mains[0].index)]
+
+
+class Strict(Dice):
+    def __init__(self, params):
+        if params:
+            raise ValueError("no parameters")
+        super().__init__(params)
 
 
 class Fatal(Dice):
@@ -87,11 +94,13 @@ def test_a_block_of_time_is_predicted_from_the_rest_alone(experiment, street):
 def test_seeds_reach_every_kind_of_model(study):
     given = Dice({})
     methods = {"global": given, "copied": Dice({"seed": 10}), "built": {"model": Dice, "seed": 20}}
+    methods |= {"unasked": {"model": Dice}, "strict": {"model": Strict}}
     state = np.random.get_state()[1].copy()
     run = run_experiment(study | {"methods": methods}, n_jobs=2)
     drawn = [np.random.RandomState(seed).rand() for seed in (0, 1)]
     np.testing.assert_allclose(by_seed(run, "global"), drawn, rtol=1e-6)
     assert (by_seed(run, "copied"), by_seed(run, "built")) == ([10, 11], [20, 21])
+    assert (by_seed(run, "unasked"), by_seed(run, "strict")) == ([0, 1], by_seed(run, "global"))
     assert not hasattr(given, "watts")
     np.testing.assert_array_equal(np.random.get_state()[1], state)
 
@@ -109,7 +118,7 @@ def test_a_grid_is_a_method_for_each_point(study):
     methods = {"D": {"model": Dice, "grid": {"scale": [1, 100]}}}
     run = run_experiment(study | {"methods": methods})
     small, large = by_seed(run, "D (scale=1)"), by_seed(run, "D (scale=100)")
-    np.testing.assert_allclose(large, 100 * np.array(small), rtol=1e-5)
+    assert (small, large) == ([0, 1], [0, 100])
 
 
 def test_a_job_is_reused_only_for_the_same_data_parameters_and_code(
