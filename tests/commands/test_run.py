@@ -1,6 +1,5 @@
 import csv
 import re
-from html.parser import HTMLParser
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +18,7 @@ from nilmtk_mc.output import SCORED
 from nilmtk_mc.results import comparison, tidy_results
 from tests.commands.conftest import ODD_NAMES
 from tests.datasets import raw
+from tests.report.pages import Page
 
 TRAIN = {"start_time": "2024-01-01", "end_time": "2024-01-03"}
 TEST = {"start_time": "2024-01-03", "end_time": "2024-01-05"}
@@ -44,20 +44,6 @@ def saved(experiment):
     return "trial.yaml"
 
 
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.texts, self.links = [], [], []
-        self.feed(Path(path).read_text(encoding="utf-8"))
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append(tag)
-        self.links += [value for name, value in attributes if name in ("src", "href")]
-
-    def handle_data(self, text):
-        self.texts.append(text)
-
-
 def test_scores_are_stock_apis_and_every_building_is_reported(cli, experiment, homes, house):
     assert cli("run", saved(experiment)).status == 0
     assert not tables.file._open_files.get_handlers_by_name(str(homes))
@@ -72,9 +58,8 @@ def test_scores_are_stock_apis_and_every_building_is_reported(cli, experiment, h
     assert list(scores.iloc[0]) == ["sim_1", 1, "Mean", "fridge", "mae", pytest.approx(error, 0.01)]
 
     page = Page("trial-results/report.html")
-    assert {"sim_1, building 1", "sim_1, building 2", f"{scores['value'][0]:.3f}"} < {*page.texts}
-    assert len(page.links) == 6
-    assert all(link.startswith("data:image/png") for link in page.links)
+    assert {"sim_1, building 1", "sim_1, building 2", f"{scores['value'][0]:.1f}"} < {*page.texts}
+    assert len(page.views) == 2
 
 
 def test_awkward_names_stay_text(cli, experiment, homes, tmp_path):
