@@ -15,6 +15,7 @@ from experiments.crf_paper.sparse_hmm import SparseHMM
 from experiments.crf_paper.svm import SVM
 from experiments.tasks import mains_frames, training_frames
 from nilmtk_mc.datasets import write_dataset
+from nilmtk_mc.experiment import fitting
 
 REDD_WATTS = dict(zip(houses.REDD_STATES, [50, 400, 1800, 0, 160, 1200, 0, 770], strict=True))
 
@@ -117,7 +118,7 @@ def test_a_fold_is_contiguous_unseen_and_kept(tmp_path, monkeypatch):
     params = {"states": {"load": []}}  # one state, whose level is the median of the training rows
     found = validation.cross_predict("majority", table, ["load"], tmp_path, **params)
     assert found["load"].tolist() == [50] * 25 + [40] * 25
-    monkeypatch.setattr(Majority, "_fit", lambda *_: pytest.fail("trained again"))
+    monkeypatch.setattr(fitting, "fit", lambda *_: pytest.fail("trained again"))
     assert found.equals(validation.cross_predict("majority", table, ["load"], tmp_path, **params))
     with pytest.raises(pytest.fail.Exception):
         validation.cross_predict("majority", table + 1, ["load"], tmp_path, **params)
