@@ -19,6 +19,7 @@ from nilmtk_mc.experiment import run_experiment, tables
 from nilmtk_mc.experiment.intervals import ALL, Intervals, intervals_of
 from nilmtk_mc.experiment.runner import Run
 from nilmtk_mc.experiment.scores import Tested, metrics_of, with_always_off
+from nilmtk_mc.output import write_results
 
 
 def experiment(task: Task, folder: Path) -> dict[str, Any]:
@@ -29,7 +30,9 @@ def experiment(task: Task, folder: Path) -> dict[str, Any]:
 def training(task: Task, folder: Path) -> dict[str, Any]:
     """The same without "test". Each recording is converted once, into `folder`."""
     train = _stage(task, task.files, task.train, folder)
-    return {"sample_rate": task.period, "appliances": task.appliances, "train": train}
+    on_watts = {name: watts for name, watts in task.on_watts.items() if name in task.appliances}
+    settings = {"sample_rate": task.period, "appliances": task.appliances, "on_watts": on_watts}
+    return settings | {"train": train}
 
 
 def intervals(task: Task, run: Run) -> Intervals:
@@ -61,6 +64,7 @@ def run_command(
     parser.add_argument("--methods", nargs="+", default=["co", "fhmm", "crf"], help=methods.HELP)
     parser.add_argument("--seeds", type=int, default=1, help="how many to average over")
     parser.add_argument("--cache", type=Path, help="a folder of finished jobs to resume from")
+    parser.add_argument("--output", type=Path, help="a folder for each task's tables and report")
     parser.add_argument("--jobs", type=int, help="models at once; with 1, each has all the cores")
     parser.add_argument("--by-appliance", action="store_true", help="print each one's scores too")
     args = parser.parse_args(arguments)
@@ -71,6 +75,8 @@ def run_command(
                 own = settings(task, Path(folder)) | study
                 run = run_experiment(own, cache_dir=args.cache, n_jobs=args.jobs)
                 show(task, run, args.by_appliance)
+                if args.output:
+                    write_results(run, args.output / task.name, task.name)
     except (OSError, ValueError) as error:
         parser.error(str(error))
 

@@ -74,8 +74,11 @@ def test_an_unseen_task_trains_on_homes_with_different_plugs(tasks_file, capsys)
     house = simulate_house(2, 120, seed=1)
     for name in "fridge", "kettle":
         house[["mains", name]].to_csv(tasks_file.with_name(f"{name}.csv"), index_label="timestamp")
-    compare.main([str(tasks_file), "--tasks", "others", "--methods", "co", "lightgbm"])
-    assert re.search(r"co minus lightgbm +\d\S* \[", capsys.readouterr().out)
+    options = ["--methods", "co", "lightgbm", "--output", str(tasks_file.parent)]
+    compare.main([str(tasks_file), "--tasks", "others", *options])
+    printed = re.search(r"co minus lightgbm +(\d\S*) \[", capsys.readouterr().out)[1]
+    written = pd.read_csv(tasks_file.parent / "others/differences.csv")
+    assert written.loc[0, "mean"] == pytest.approx(float(printed), abs=0.5)
 
 
 def test_the_ukdale_protocol_follows_the_papers_dates(tmp_path, capsys):
