@@ -5,6 +5,7 @@ import os
 import pickle
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from inspect import isfunction
 from pathlib import Path
 from types import CodeType
@@ -13,6 +14,8 @@ from typing import Any
 import joblib
 import numpy as np
 
+from nilmtk_crf.support.files import PathLike
+from nilmtk_crf.support.saving import MODEL_FILE
 from nilmtk_mc.chaining.cache import fingerprint
 from nilmtk_mc.experiment.buildings import Building
 from nilmtk_mc.experiment.methods import Method
@@ -31,8 +34,8 @@ def of_building(building: Building) -> list[Any]:
 def of_method(method: Method) -> list[Any] | None:
     """Its parameters and its code, or None where they cannot be told from another's."""
     try:
-        state = joblib.hash(method.model) if method.params is None else _plain(method.settings())
-        return [_plain(type(method.model)), state]
+        state = joblib.hash(method.model) if method.params is None else None
+        return [_plain(type(method.model)), _plain(method.settings()), state]
     except (_Unknown, pickle.PicklingError, TypeError, AttributeError):
         return None
 
@@ -50,11 +53,21 @@ def _plain(value: Any) -> Any:
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if isinstance(value, str | int | float | np.ndarray | np.generic | None):
+    if isinstance(value, str | os.PathLike):
+        return [os.fspath(value), _contents(value)]
+    if isinstance(value, int | float | np.ndarray | np.generic | None):
         return value
     raise _Unknown
+
+
+def _contents(path: PathLike) -> str | None:
+    """A digest of the file or the saved model that a parameter names, such as first weights."""
+    with suppress(OSError, RuntimeError):  # most text is no path at all
+        found = Path(path).expanduser()
+        if (file := found / MODEL_FILE if found.is_dir() else found).is_file():
+            with file.open("rb") as stream:
+                return hashlib.file_digest(stream, "sha256").hexdigest()
+    return None
 
 
 def _bytecode(code: CodeType) -> list[Any]:

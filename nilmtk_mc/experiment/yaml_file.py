@@ -11,7 +11,7 @@ from nilmtk_mc.experiment import schema
 from nilmtk_mc.user_files.bounded_yaml import load_yaml
 from nilmtk_mc.user_files.errors import about
 
-FOLDER_PARAMS = ("save_model_path", "pretrained_model_path", "cache_dir")
+FOLDER_PARAMS = ("save_model_path", "pretrained_model_path", "cache_dir", "start_from")
 
 
 class _Loader(yaml.SafeLoader):
@@ -56,15 +56,16 @@ def _with_folders_beside(file: Path, params: dict[str, Any]) -> dict[str, Any]:
     for key, value in params.items():
         if key == "grid" and isinstance(value, dict):
             moved[key] = _with_folders_beside(file, value)
-        elif _is_folder(key) and isinstance(value, list):
-            moved[key] = [_beside(file, folder) for folder in value]
-        elif _is_folder(key) and value:
+        elif isinstance(value, list):  # as in a grid
+            moved[key] = [_beside(file, own) if _is_folder(key, own) else own for own in value]
+        elif _is_folder(key, value):
             moved[key] = _beside(file, value)
     return moved
 
 
-def _is_folder(key: Any) -> bool:
-    return str(key).replace("-", "_") in FOLDER_PARAMS
+def _is_folder(key: Any, value: Any) -> bool:
+    name = str(key).replace("-", "_")
+    return name in FOLDER_PARAMS and bool(value) and (name, value) != ("start_from", "pretrained")
 
 
 def _beside(file: Path, path: Any) -> str:

@@ -10,11 +10,12 @@ import yaml
 from nilmtk.disaggregate import CO, Disaggregator, Mean
 
 import nilmtk_mc_cli
+from nilmtk_crf.support.saving import MODEL_FILE
 from nilmtk_mc import MCNILM
 from nilmtk_mc.datasets import write_dataset
-from nilmtk_mc.experiment import run_experiment
+from nilmtk_mc.experiment import read_experiment, run_experiment
 from nilmtk_mc.output import write_results
-from nilmtk_mc.results import tidy_results
+from nilmtk_mc.results import comparison, tidy_results
 from tests.experiment.conftest import stage
 
 
@@ -141,6 +142,35 @@ def test_a_job_is_reused_only_for_the_same_data_parameters_and_code(
     changed.iloc[500, 1] += 1
     write_dataset({3: changed}, tmp_path / "changed.h5")
     assert reused(seeds=1, train=stage(tmp_path / "changed.h5", 3)) == [0, 0]
+
+
+@pytest.mark.parametrize(("given", "file"), [("first.pt", "first.pt"), ("", MODEL_FILE)])
+def test_a_job_is_not_reused_once_a_file_that_it_names_changes(given, file, study, tmp_path):
+    def reused(weights):
+        (tmp_path / file).write_bytes(weights)
+        methods = {"D": {"model": Dice, "weights": tmp_path / given}}
+        run = run_experiment(study | {"methods": methods, "seeds": 1}, cache_dir=tmp_path / "jobs")
+        return run.times["reused"].all()
+
+    assert [reused(b"old"), reused(b"old"), reused(b"new")] == [False, True, False]
+
+
+def test_only_folders_in_a_grid_are_found_beside_the_file(study, tmp_path):
+    methods = {"CRF": {"grid": {"start_from": [None, "pretrained", "mine"]}}}
+    (tmp_path / "study.yaml").write_text(yaml.safe_dump(study | {"methods": methods}))
+    grid = read_experiment(tmp_path / "study.yaml")["methods"]["CRF"]["grid"]
+    assert grid["start_from"] == [None, "pretrained", str(tmp_path / "mine")]
+
+
+def test_tables_of_scores_keep_each_value_under_its_own_labels(study):
+    methods = {"Z": {"model": Dice, "seed": 900}, "A": {"model": Dice, "seed": 50}}
+    run = run_experiment(study | {"methods": methods, "appliances": ["microwave", "fridge"]})
+    truth = run.gt_overall
+    expected = pd.DataFrame({"Z": (truth - 900.5).abs().mean(), "A": (truth - 50.5).abs().mean()})
+    tidy = comparison(run.scores.query("metric == 'mae'"), "appliance", "method")
+    for table in run.errors[0], tidy[["Z", "A"]]:
+        assert (list(table.index), list(table)) == (["microwave", "fridge"], ["Z", "A"])
+        np.testing.assert_allclose(table, expected, atol=0.51)
 
 
 def test_a_model_whose_code_cannot_be_read_is_never_reused(study, tmp_path, caplog):
