@@ -4,11 +4,12 @@ from importlib.util import find_spec
 import pytest
 from pandas.testing import assert_frame_equal
 
+from experiments.in_memory import building_of
 from experiments.mc_paper.generality import table4
 from experiments.mc_paper.protocols import Protocol
 from nilmtk_mc import MCNILM
 from nilmtk_mc.networks import keras_models
-from tests.helpers import NETWORKS, fitted, frame, home, meters, predict, recording
+from tests.helpers import NETWORKS, fitted, frame, home, meters, predict
 
 
 @pytest.fixture
@@ -97,12 +98,14 @@ def test_a_network_from_another_processor_misses(tmp_path, monkeypatch, fits):
     assert fits() == 2
 
 
-def test_table_4_resumes_only_on_the_same_readings(tmp_path):
+def test_table_4_resumes_only_on_the_same_readings(tmp_path, caplog):
+    caplog.set_level(logging.INFO)
+
     def alone(scale):
-        table = home() * scale
-        arrays = recording(table["mains"]), table[["heater"]].to_numpy()
-        protocol = Protocol("home", ["heater"], "co", arrays, 0.25, arrays, {})
-        return table4(protocol, ["hart85"], ["default"], {}, tmp_path)["alone"].item()
+        homes = [building_of(home(seed=seed) * scale, ["heater"]) for seed in (0, 1)]
+        protocol = Protocol("home", ["heater"], "co", (homes[:1], homes[1:]), 0.25, {})
+        table, _ = table4(protocol, ["hart85"], ["default"], {}, 1, tmp_path)
+        return float(table.rows[0][1][0].value)
 
     assert alone(1) == alone(1) == pytest.approx(alone(2) / 2, rel=0.1)
-    assert len((tmp_path / "table4.jsonl").read_text().splitlines()) == 2
+    assert caplog.text.count(" fitted on ") == 2 * 2  # alone and chained, at each scale
