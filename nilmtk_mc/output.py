@@ -28,6 +28,8 @@ def write_results(run: Run, folder: PathLike, title: str = "Results") -> None:
     """Write what `nilmtk-mc run` writes, for the result of `run_experiment`.
 
     Files of the same names in `folder` are replaced.
+
+    >>> write_results(run, "results", title="A simulated house")
     """
     folder = Path(folder).expanduser()
     if run.site_only:

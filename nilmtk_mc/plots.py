@@ -28,6 +28,10 @@ def plot_predictions(
     """One appliance's measured watts under each method's, as in `gt_overall`, `pred_overall`.
 
     Shows the `hours` in which the appliance used most energy, or with None everything.
+
+    It draws on `ax`, or on a new figure, and returns the axes. With `run` from `run_experiment`:
+
+    >>> ax = plot_predictions(run.gt_overall, run.pred_overall, "fridge", hours=6)
     """
     if appliance not in truth:
         raise ValueError(f"there is no appliance {appliance!r} among {list(truth.columns)}")
@@ -72,7 +76,13 @@ def prediction_figure(
 
 
 def plot_energy(kwh: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Each appliance's share of the energy: a bar for each column of an `energy_table`."""
+    """Each appliance's share of the energy: a bar for each column of an `energy_table`.
+
+    It draws on `ax`, or on a new figure, and returns the axes. With `run` from `run_experiment`:
+
+    >>> from nilmtk_mc.results import energy_table
+    >>> ax = plot_energy(energy_table(run))
+    """
     ax = ax or _new_axes(*energy_size(kwh))
     places, left = np.arange(kwh.shape[1]), np.zeros(kwh.shape[1])
     totals = kwh.sum().to_numpy()
@@ -100,7 +110,17 @@ def energy_size(kwh: pd.DataFrame) -> tuple[float, float]:
 
 
 def plot_states(model: Any, appliance: Hashable, watts: pd.Series, ax: Axes | None = None) -> Axes:
-    """A histogram of an appliance's `watts`, with the states that a fitted CRF gave it."""
+    """A histogram of an appliance's `watts`, with the states that a fitted CRF gave it.
+
+    It draws on `ax`, or on a new figure, and returns the axes.
+
+    >>> from nilmtk_crf import LinearChainCRFDisaggregator
+    >>> from nilmtk_mc.datasets import simulate_house
+    >>> house = simulate_house(days=2)
+    >>> crf = LinearChainCRFDisaggregator({})
+    >>> crf.partial_fit([house["mains"]], [("kettle", [house["kettle"]])])
+    >>> ax = plot_states(crf, "kettle", house["kettle"])
+    """
     if appliance not in model.states_:
         raise ValueError(f"there is no appliance {appliance!r} among {list(model.states_)}")
     ax = ax or _new_axes(8, 3.2)
@@ -122,7 +142,17 @@ def plot_states(model: Any, appliance: Hashable, watts: pd.Series, ax: Axes | No
 
 
 def plot_chains(model: Any, ax: Axes | None = None) -> Axes:
-    """A fitted MCNILM's chains: what is taken out of mains, in order, before each appliance."""
+    """A fitted MCNILM's chains: what is taken out of mains, in order, before each appliance.
+
+    It draws on `ax`, or on a new figure, and returns the axes.
+
+    >>> from nilmtk_mc import MCNILM
+    >>> from nilmtk_mc.datasets import simulate_house
+    >>> house = simulate_house(days=2)
+    >>> model = MCNILM({"sub_model": "co"})
+    >>> model.partial_fit([house["mains"]], [(a, [house[a]]) for a in ("fridge", "kettle")])
+    >>> ax = plot_chains(model)
+    """
     chains = list(model.chains_.values())
     longest = max(map(len, chains))
     ax = ax or _new_axes(*chains_size(model))

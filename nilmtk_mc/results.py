@@ -17,6 +17,10 @@ def tidy_results(api: API) -> pd.DataFrame:
 
     API with `chunk_size` scores each chunk, and has a column "chunk" too. A study has the
     columns "seed" and "fold" too, and the scores of always-off.
+
+    `api` is NILMTK's API after its run, or `run` from `run_experiment`:
+
+    >>> scores = tidy_results(run)
     """
     if getattr(api, "is_study", False):
         return api.scores.copy()
@@ -47,7 +51,12 @@ def tidy_results(api: API) -> pd.DataFrame:
 def comparison(
     results: pd.DataFrame, rows: str = "method", columns: str = "metric"
 ) -> pd.DataFrame:
-    """Means of tidy results, in the experiment's order; NaN scores are left out."""
+    """Means of tidy results, in the experiment's order; NaN scores are left out.
+
+    `rows` and `columns` each name a column of `results`. With `run` from `run_experiment`:
+
+    >>> table = comparison(tidy_results(run), rows="appliance", columns="metric")
+    """
     means = results.groupby([rows, columns], sort=False)["value"].mean().unstack()
     return means.reindex(index=results[rows].unique(), columns=results[columns].unique())
 
@@ -57,6 +66,10 @@ def energy_table(api: API) -> pd.DataFrame:
 
     These are the sums of the watts that were scored, over the rows at which the plug has a
     reading, so they agree with SAE. An appliance without a plug is summed over all rows.
+
+    `api` is NILMTK's API after its run, or `run` from `run_experiment`:
+
+    >>> measured = energy_table(run)["Measured"]
     """
     return kwh(api.gt_overall, api.pred_overall, api.sample_period)
 

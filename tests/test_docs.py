@@ -10,7 +10,11 @@ import nilmtk_crf
 import nilmtk_mc.datasets
 from nilmtk_crf import LinearChainCRFDisaggregator
 from nilmtk_crf.common_params import CommonParams
-from nilmtk_mc import DAE, GRU, MCNILM, Seq2Point, TreeCNN
+from nilmtk_mc import DAE, GRU, MCNILM, Seq2Point, TreeCNN, plots
+from nilmtk_mc.experiment import read_experiment, run_experiment
+from nilmtk_mc.output import write_results
+from nilmtk_mc.report import write_report
+from nilmtk_mc.results import comparison, energy_table, tidy_results
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -69,3 +73,17 @@ def test_the_example_in_help_runs(name, tmp_path, monkeypatch):
     test = doctest.DocTestParser().get_doctest(PUBLIC[name].__doc__, dict(PUBLIC), name, None, 0)
     assert test.examples
     assert not doctest.DocTestRunner().run(test).failed
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_examples_that_start_from_a_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    functions = [run_experiment, read_experiment, tidy_results, comparison, energy_table]
+    functions += [write_report, write_results]
+    functions += [function for name, function in vars(plots).items() if name.startswith("plot_")]
+    names = {function.__name__: function for function in functions}
+    for function in functions:
+        test = doctest.DocTestParser().get_doctest(function.__doc__, names, "help", None, 0)
+        assert test.examples, function.__name__
+        assert not doctest.DocTestRunner().run(test, clear_globs=False).failed
+        names = test.globs

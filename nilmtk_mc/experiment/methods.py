@@ -10,26 +10,20 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from nilmtk.disaggregate import Hart85
+from nilmtk.disaggregate import Hart85, Mean
 
 from nilmtk_crf.base import ArrayDisaggregator
 from nilmtk_crf.support.params import did_you_mean, is_whole
+from nilmtk_mc import submodels
 from nilmtk_mc.disaggregator import MCNILM
 from nilmtk_mc.user_files.errors import about
 
 log = logging.getLogger(__name__)
 
-MODELS = {
-    "co": "nilmtk.disaggregate.CO",
-    "fhmm": "nilmtk.disaggregate.FHMMExact",
-    "mean": "nilmtk.disaggregate.Mean",
-    "crf": "nilmtk_crf.LinearChainCRFDisaggregator",
-    "mcnilm": "nilmtk_mc.MCNILM",
-    "dae": "nilmtk_mc.DAE",
-    "gru": "nilmtk_mc.GRU",
-    "seq2point": "nilmtk_mc.Seq2Point",
-    "treecnn": "nilmtk_mc.TreeCNN",
-}
+# NILMTK's Hart85 does not run alone, so it has no name here.
+_CLASSES = {name: cls for name, (_, cls) in submodels.BUILT_IN.items() if cls is not Hart85}
+_CLASSES |= {"mean": Mean, "mcnilm": MCNILM}
+MODELS = {name: f"{cls.__module__}.{cls.__name__}" for name, cls in _CLASSES.items()}
 DOTTED = re.compile(r"\w+(\.\w+)+")
 LARGEST_GRID = 1000
 

@@ -175,8 +175,13 @@ def run_experiment(
 
     Example
     -------
-    >>> run = run_experiment(experiment | {"seeds": 3}, cache_dir="jobs")
-    >>> run.intervals.means
+    >>> from nilmtk_mc.datasets import simulate_house, write_dataset
+    >>> write_dataset([simulate_house(days=2, seed=seed) for seed in (1, 2)], "homes.h5")
+    >>> def home(number):
+    ...     return {"datasets": {"simulated": {"path": "homes.h5", "buildings": {number: {}}}}}
+    >>> experiment = {"sample_rate": 60, "appliances": ["fridge"], "methods": {"CO": {}}}
+    >>> run = run_experiment(experiment | {"train": home(1), "test": home(2), "seeds": 3})
+    >>> means = run.intervals.means
     """
     settings = prepared(experiment)
     return Run(settings, read_data(settings), cache_dir, n_jobs)

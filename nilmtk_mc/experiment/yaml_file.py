@@ -36,7 +36,10 @@ def parse_yaml(text: str | bytes) -> Any:
 
 
 def read_experiment(path: PathLike) -> dict[str, Any]:
-    """The experiment dict of a YAML file, for `run_experiment`. Paths are relative to the file."""
+    """The experiment dict of a YAML file, for `run_experiment`. Paths are relative to the file.
+
+    >>> run = run_experiment(read_experiment("experiment.yaml"))  # doctest: +SKIP
+    """
     path = Path(path)
     with about(path):
         experiment = schema.checked(parse_yaml(path.read_bytes()))

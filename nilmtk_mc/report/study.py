@@ -21,6 +21,10 @@ def write_report(run: Run, path: PathLike, title: str) -> None:
 
     It has the scores with their intervals and, for each test building, the energy, a view of
     mains, plugs and predictions that zooms, and the worst misses and false alarms.
+
+    A file at `path` is replaced, and `title` heads the page.
+
+    >>> write_report(run, "report.html", "A simulated house")
     """
     intervals = run.intervals
     buildings = buildings_of(run)
