@@ -64,6 +64,23 @@ def build_parser() -> Parser:
         added.add_argument("--overwrite", action="store_true", help="replace existing output")
         return added
 
+    breakdown = command("breakdown", "tell where a home's electricity goes, from its meter alone")
+    breakdown.add_argument("data", type=_path, help="the meter's CSV export, or a NILMTK file")
+    breakdown.add_argument("-o", "--output", type=_path, help="folder (default: DATA-breakdown)")
+    breakdown.add_argument("--price", help="of one kWh, such as 0.28, '$0.28' or 28p")
+    breakdown.add_argument(
+        "--appliances",
+        nargs="+",
+        metavar="NAME",
+        help="what the home has, such as fridge dishwasher (default: all that the model knows)",
+    )
+    breakdown.add_argument(
+        "--model",
+        default="pretrained",
+        metavar="FOLDER",
+        help="a model of your own from `train` (default: the one that comes with nilmtk-mc)",
+    )
+
     demo = command("demo", "compare five methods on a simulated house")
     demo.add_argument("-o", "--output", type=_path, help="folder (default: a new nilmtk-mc-demo)")
 
@@ -95,6 +112,11 @@ def build_parser() -> Parser:
         "--model", default="crf", help="crf (default), mcnilm, dae, gru, seq2point or treecnn"
     )
     train.add_argument(
+        "--start-from",
+        metavar="FOLDER",
+        help="tune this neural model, or 'pretrained', and keep its other appliances",
+    )
+    train.add_argument(
         "--set",
         dest="settings",
         action="append",
@@ -114,9 +136,10 @@ def build_parser() -> Parser:
     apply.add_argument("folder", type=_path, help="a saved model")
     apply.add_argument("data", type=_path, help="a CSV or NILMTK HDF5 file")
     apply.add_argument("output", type=_path, help="CSV file of watts; totals go to OUTPUT-kwh.csv")
-    apply.add_argument("--building", type=int, metavar="N", help="if the file has several")
 
-    for reader in (train, apply):
+    for one_home in (breakdown, apply):
+        one_home.add_argument("--building", type=int, metavar="N", help="if the file has several")
+    for reader in (breakdown, train, apply):
         reader.add_argument("--start", help="local time, such as 2024-01-31; included")
         reader.add_argument("--end", help="local time; excluded")
         _add_csv_options(reader)

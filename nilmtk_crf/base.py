@@ -127,6 +127,10 @@ class ArrayDisaggregator(Disaggregator):
         """
         return self._tabulate(test_mains, self._possible_watts)
 
+    def expected_watts(self, test_mains: Any) -> list[pd.DataFrame]:
+        """As `disaggregate_chunk`, but the model's mean estimate, which `energy` adds up."""
+        return self._tabulate(test_mains, partial(self._possible_watts, unbiased=True))
+
     def energy(self, test_mains: Any) -> pd.Series:
         """Each appliance's kWh over a list of mains frames, from the model's mean estimate.
 

@@ -11,6 +11,8 @@ from nilmtk_crf.support.saving import MODEL_FILE
 from nilmtk_mc.datasets.homes import Request, read_homes
 from nilmtk_mc.experiment.methods import build_model
 from nilmtk_mc.experiment.yaml_file import parse_yaml
+from nilmtk_mc.loading import load_model
+from nilmtk_mc.shipped.model import folder_of
 from nilmtk_mc.user_files.errors import about
 from nilmtk_mc.user_files.writing import check_output
 
@@ -20,19 +22,30 @@ def main(
     data: Path,
     folder: Path,
     model: str,
+    start_from: str | None,
     settings: list[str],
     appliances: list[str] | None,
     buildings: list[int] | None,
     start: str | None,
     end: str | None,
-    period: int | None,
+    period: float | None,
     overwrite: bool,
     **csv_options: Any,
 ) -> None:
     if period is not None and period < 1:
         raise ValueError(f"--period must be at least 1 second, not {period}")
     check_output(folder / MODEL_FILE, overwrite)
-    disaggregator = build_model(model, dict(map(_setting, settings)))
+    params = dict(map(_setting, settings))
+    if start_from := start_from or params.get("start_from"):
+        if model != "crf":
+            raise ValueError(f"only the CRF can start from another model, and {model} cannot")
+        first = load_model(folder_of(str(start_from)))
+        inherited = {"preset": "neural", "adapt": first.params.get("adapt", False)}
+        params, period = (
+            inherited | params | {"start_from": start_from},
+            period or first.sample_period_,
+        )
+    disaggregator = build_model(model, params)
     if not isinstance(disaggregator, ArrayDisaggregator):
         raise ValueError(f"{model} cannot be saved; use --model mcnilm --set sub_model={model}")
 

@@ -29,12 +29,14 @@ from nilmtk_mc.datasets.store import Metadata, meter_device
 from nilmtk_mc.user_files.errors import about
 
 USUAL_PERIOD = 60
+COARSEST = 1.5  # periods between readings that can still fill a grid
 
 
 class Home(NamedTuple):
     mains: pd.DataFrame  # with NILMTK's column labels
     appliances: dict[str, pd.Series]  # by usual name, as in experiments
     summary: str  # what was read, for the user
+    period: float
 
 
 class Request(NamedTuple):
@@ -42,6 +44,12 @@ class Request(NamedTuple):
     start: str | None
     end: str | None
     period: float | None  # None for a minute, or the data's own if that is longer
+    or_coarser: bool = False  # whether data too coarse for `period` comes at its own
+
+    def period_for(self, own: float) -> float:
+        if self.period is None:
+            return max(USUAL_PERIOD, own)
+        return own if self.or_coarser and own > COARSEST * self.period else self.period
 
 
 def read_homes(
@@ -71,8 +79,10 @@ def _from_table(frame: pd.DataFrame, request: Request, path: Path) -> Home:
     inside = frame[first:stop]
     if inside[MAINS].count() < 2:
         raise lookup.empty_window(MAINS, span, frame.index[0], frame.index[-1])
-    period = request.period or max(USUAL_PERIOD, device["sample_period"])
-    grid = _on_grid(inside, device, period)
+    period = request.period_for(device["sample_period"])
+    # Local hours, days and months do not lie on a grid of UTC.
+    is_by_calendar = request.or_coarser and period != request.period and period >= 3600
+    grid = inside if is_by_calendar else _on_grid(inside, device, period)
     labels = {MAINS: ("power", frame.attrs["mains_type"]), **MAINS_SIGNALS}
     signals = {name: label for name, label in labels.items() if name in grid}
     mains = grid[list(signals)].set_axis(pd.MultiIndex.from_tuples(signals.values()), axis=1)
@@ -83,7 +93,7 @@ def _from_table(frame: pd.DataFrame, request: Request, path: Path) -> Home:
         metered = {name: metered[name] for name in wanted}
     mains, unused = mains[grid[MAINS].notna()], [n for n in renamed.values() if n not in metered]
     notes = [*frame.attrs.get("notes", ()), *summary.appliance_notes(metered, unused)]
-    return Home(mains, metered, _summary(path, mains, period, notes))
+    return Home(mains, metered, _summary(path, mains, period, notes), period)
 
 
 def _from_dataset(dataset: DataSet, buildings: Sequence[int], request: Request) -> list[Home]:
@@ -99,7 +109,7 @@ def _from_dataset(dataset: DataSet, buildings: Sequence[int], request: Request) 
             known = (known for elec in elecs.values() for known in lookup.appliance_names(elec))
             raise no_appliance(name, dict.fromkeys(known))
     own_period = max(mains.sample_period() for mains, _ in meters.values())
-    period = request.period or max(USUAL_PERIOD, own_period)
+    period = request.period_for(own_period)
 
     homes = []
     for number, (mains, appliances) in meters.items():
@@ -113,7 +123,7 @@ def _from_dataset(dataset: DataSet, buildings: Sequence[int], request: Request) 
                     used.append(name)
             title = f"Building {lookup.building_title(dataset, number)}"
             notes = summary.building_notes(dataset, number, used)
-            homes.append(Home(signals, watts, _summary(title, signals, period, notes)))
+            homes.append(Home(signals, watts, _summary(title, signals, period, notes), period))
     for name in request.appliances or ():
         if not any(usual_name(name) in home.appliances for home in homes):
             raise ValueError(f"{name!r} has no readings in the window; see --start and --end")
@@ -166,7 +176,7 @@ def _load(meter: lookup.Meter, what: str, span: TimeFrame, period: float) -> pd.
 def _on_grid(readings: pd.DataFrame, device: Metadata, period: float) -> pd.DataFrame:
     """Means over each period. A reading is held across jitter, but not across a gap."""
     own = device["sample_period"]
-    if own > 1.5 * period:
+    if own > COARSEST * period:
         raise ValueError(f"a reading every {own} s is too few for a period of {period:g} s")
     readings = readings[~readings.index.duplicated()]
     # Grouping, unlike resampling, takes no memory for the length of a gap.

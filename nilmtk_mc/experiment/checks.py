@@ -5,11 +5,15 @@ from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Any
 
+from nilmtk import DataSet
+
 from nilmtk_crf.host.metrics import THRESHOLD_METRICS, on_threshold
 from nilmtk_mc.datasets import lookup
 from nilmtk_mc.datasets.names import squash, type_and_instance, usual_name
 from nilmtk_mc.experiment.buildings import Building, Window, share_rows
-from nilmtk_mc.experiment.methods import Method
+from nilmtk_mc.experiment.methods import Method, is_ours
+from nilmtk_mc.shipped.homes import home_of_building, homes_behind
+from nilmtk_mc.shipped.model import homes_seen_by
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +29,9 @@ def check_methods(
     for label, method in methods.items():
         if method.is_pretrained:
             known = list(getattr(method.model, "appliances_", appliances))
-            if set(known) != set(appliances):
+            # A model made for others' homes may well know more than an experiment asks for.
+            spare = set(known) - set(appliances) if homes_seen_by(method.model) else set()
+            if set(known) - spare != set(appliances):
                 raise ValueError(f"method {label} was trained on {known}, not on {appliances}")
         elif is_study:
             _check_repeatable(label, method.model)
@@ -54,6 +60,22 @@ def check_thresholds(meters: Mapping[str, lookup.Meter], experiment: Mapping[str
             is_raw = type_and_instance(name)[0] == "unknown" and squash(raw) == squash(name)
             if is_raw and on_threshold(usual) != on_threshold(name):
                 raise ValueError(f"call {name!r} {usual!r}, so that F1 knows when it is on")
+
+
+def check_unseen(window: Window, dataset: DataSet, experiment: Mapping[str, Any]) -> None:
+    """Refuse to score a model on a published home that it learned from before this experiment."""
+    if experiment["site_only"] or (window.stage == "train" and not experiment["folds"]):
+        return
+    names = [str(window.dataset), window.path.stem]
+    for label, method in experiment["methods"].items():
+        seen = homes_behind(method.model) if is_ours(method.model) else []
+        data_sets = sorted({home.rpartition(" ")[0] for home in seen} - {""})
+        if (home := home_of_building(dataset, window.number, names, data_sets)) in seen:
+            raise ValueError(
+                f"method {label} has already learned from {home}, so its scores there would be too "
+                "good. Test it on another home. If this is another, put that home's number after "
+                "the data set's name in the experiment."
+            )
 
 
 def check_metered(train: Mapping[Window, Building], appliances: Sequence[str]) -> None:

@@ -19,6 +19,7 @@ from nilmtk_crf.support.saving import MODEL_FILE
 from nilmtk_mc.chaining.cache import fingerprint
 from nilmtk_mc.experiment.buildings import Building
 from nilmtk_mc.experiment.methods import Method
+from nilmtk_mc.shipped.model import folder_of
 
 
 class _Unknown(Exception):
@@ -63,7 +64,7 @@ def _plain(value: Any) -> Any:
 def _contents(path: PathLike) -> str | None:
     """A digest of the file or the saved model that a parameter names, such as first weights."""
     with suppress(OSError, RuntimeError):  # most text is no path at all
-        found = Path(path).expanduser()
+        found = folder_of(path)
         if (file := found / MODEL_FILE if found.is_dir() else found).is_file():
             with file.open("rb") as stream:
                 return hashlib.file_digest(stream, "sha256").hexdigest()

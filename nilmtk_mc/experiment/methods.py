@@ -16,6 +16,7 @@ from nilmtk_crf.base import ArrayDisaggregator
 from nilmtk_crf.support.params import did_you_mean, is_whole
 from nilmtk_mc import submodels
 from nilmtk_mc.disaggregator import MCNILM
+from nilmtk_mc.shipped.model import NAME, pretrained
 from nilmtk_mc.user_files.errors import about
 
 log = logging.getLogger(__name__)
@@ -98,7 +99,9 @@ def methods_of(entries: Mapping[Any, Any]) -> dict[Any, Method]:
 
 
 def build_model(name: str | type, params: Mapping[str, Any]) -> Any:
-    """`name` is a class, a key of MODELS, the name of such a class, or `package.module.Class`."""
+    """`name` is a class, a key of MODELS or its class's name, "pretrained" or a dotted path."""
+    if str(name).lower() == NAME:
+        return pretrained(params)
     cls = name if isinstance(name, type) else _model_class(str(name))
     if issubclass(cls, MCNILM) and "sub_model" in params:
         return cls({**params, "sub_model": _sub_model(params["sub_model"])})
@@ -148,7 +151,7 @@ def _model_class(name: str) -> type:
     known = MODELS | {path.rpartition(".")[2].lower(): path for path in MODELS.values()}
     path = known.get(name.lower().replace("-", ""), name)
     if not DOTTED.fullmatch(path):
-        raise ValueError(f"there is no model {name!r}.{did_you_mean(name, MODELS)}")
+        raise ValueError(f"there is no model {name!r}.{did_you_mean(name, [*MODELS, NAME])}")
     try:
         found = pkgutil.resolve_name(path)
     except AttributeError as error:

@@ -75,6 +75,7 @@ def _find(experiment: Mapping[str, Any], files: ExitStack) -> Iterator[tuple[Win
                 window = Window(stage, name, number, path, start is None or end is None)
                 with about(window):
                     elec = lookup.find_building(opened[path], number)
+                    checks.check_unseen(window, opened[path], experiment)
                     meters = find_meters(elec, appliances)
                     checks.check_thresholds(meters.plugs, experiment)
                     span = lookup.window(start, end, opened[path].metadata["timezone"])
