@@ -1,0 +1,1 @@
+"""Training the model that comes with the package, and measuring it for its card."""
