@@ -81,7 +81,7 @@ def build_parser() -> Parser:
         help="a model of your own from `train` (default: the one that comes with nilmtk-mc)",
     )
 
-    demo = command("demo", "compare five methods on a simulated house")
+    demo = command("demo", "compare five methods on a simulated house, and break its meter down")
     demo.add_argument("-o", "--output", type=_path, help="folder (default: a new nilmtk-mc-demo)")
 
     convert = commands.add_parser("convert", help="turn raw data into a NILMTK HDF5 file")

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from nilmtk_crf.common_params import CommonParams
-from nilmtk_crf.disaggregator import PRESETS, CRFParams
+from nilmtk_crf.disaggregator import PRESET_GROUPS, CRFParams
 from nilmtk_mc import MCNILM
 from nilmtk_mc.networks import disaggregators as networks
 from nilmtk_mc.submodels.selection import BUILT_IN
@@ -18,8 +18,8 @@ key or a bad value raises `ValueError` at construction and names the nearest val
 ignored."""
 LOADING = """\
 A loaded model takes its parameters from the file. The exceptions are `n_jobs`, `verbose`, the \
-paths, `chunk_wise_training`, `signal_source` and `cache_dir`, and `estimate` if you give it. See \
-also [extra signals](extra-signals.md)."""
+paths, `chunk_wise_training`, `signal_source` and `cache_dir`, and `estimate` and `adapt` if you \
+give them. See also [extra signals](extra-signals.md)."""
 SUB_MODELS = """\
 `"crf"` and the networks take their own parameters here, except for those of all models, which go \
 to `MCNILM` itself. `"co"` has none. The sub-models also take these:"""
@@ -37,8 +37,8 @@ def table(*groups):
 def page():
     parts = [INTRODUCTION, "## All models", table(CommonParams), LOADING]
     parts += ["## LinearChainCRFDisaggregator", "See [the CRF](crf.md).", table(CRFParams)]
-    for name, preset in PRESETS.items():
-        parts += [f"### The {name} preset", table(preset.PARAMS)]
+    for title, group in PRESET_GROUPS.items():
+        parts += [f"### {title.capitalize()}", table(group)]
     parts += ["## MCNILM", "See [MC-NILM](mc-nilm.md).", table(*MCNILM.PARAMS)]
     parts += ["### In `sub_model_params`", SUB_MODELS]
     takers = {}

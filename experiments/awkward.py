@@ -106,7 +106,7 @@ def summary(rows: pd.DataFrame) -> pd.DataFrame:
     """Mean MAE by task, its multiple of that as recorded, and the appliance nearest to failing."""
     keys = ["alteration", "task", "appliance"]
     means = rows.groupby(keys, sort=False)[["MAE", "always off"]].mean()
-    table = means["MAE"].groupby(keys[:2], sort=False).mean().unstack(sort=False)
+    table = means["MAE"].groupby(keys[:2]).mean().unstack().loc[rows["alteration"].unique()]
     multiple = np.exp(np.log(table / table.loc[AS_RECORDED]).mean(axis=1))
     shares = means["MAE"] / (1.25 * means["always off"] + 2)
     worst = shares.groupby("alteration").max()

@@ -101,9 +101,12 @@ NETWORKS = {
     "treecnn": (TreeCNN, {"n_epochs": 1}),
 }
 # Both classes, every sub-model and every network: (class, params).
+NEURAL = {"preset": "neural", "n_steps": 4, "n_stages": 3, "synthetic_homes": 2}
 MODELS = {
     "crf": (LinearChainCRFDisaggregator, {}),
     "paper": (LinearChainCRFDisaggregator, {"preset": "paper", "max_iterations": 20}),
+    "neural": (LinearChainCRFDisaggregator, NEURAL),
+    "mc-neural": (MCNILM, {"sub_model_params": NEURAL, "max_length": 1}),
     **{f"mc-{name}": (MCNILM, {"sub_model": name}) for name in ("crf", "co", "fhmm", "hart85")},
     "mc-paper": (MCNILM, {"sub_model_params": {"preset": "paper", "max_iterations": 20}}),
     "mc-foreign": (MCNILM, {"sub_model": SavableShare}),
@@ -116,7 +119,7 @@ MODELS = {
 
 
 def is_network(kind):
-    return kind.removeprefix("mc-") in NETWORKS
+    return kind.removeprefix("mc-") in (*NETWORKS, "neural")
 
 
 def make(kind, **params):

@@ -141,6 +141,8 @@ def test_each_appliance_trains_on_the_rows_and_homes_that_have_it(kind):
     ]
     model.partial_fit(mains(first, second), meters_of_both)
     assert_valid(predict(model), home(200))
+    if kind == "neural":
+        return  # its one network learns from all appliances at once
     # On arrays, since the cap on the total lets one appliance's estimate change another's.
     test, alone = recording(home(200, seed=1)["mains"]), fitted(make(kind), first, names=["cooler"])
     assert_same(kind, *(pd.DataFrame(own.predict_arrays(test)[:, 0]) for own in (model, alone)))

@@ -24,11 +24,11 @@ from experiments.shipped.card import as_markdown, card_from, with_card
 from experiments.shipped.recordings import Recorded, read_folder
 from nilmtk_crf import LinearChainCRFDisaggregator
 from nilmtk_crf.base import ArrayDisaggregator
+from nilmtk_crf.neural import SHIPPED
 from nilmtk_crf.support.files import whole_file
 from nilmtk_crf.support.saving import MODEL_FILE
 from nilmtk_mc.datasets.names import MAINS
 from nilmtk_mc.shipped.card import CARD_FILE, Card
-from nilmtk_mc.shipped.model import NAME, folder_of
 
 PARAMS = {"preset": "neural", "adapt": True}
 LEAST_DAYS = 7  # for a home to be tested on
@@ -72,7 +72,7 @@ def train(
 def install(model: Path, card: Card) -> None:
     """Make it this clone's shipped model, with its card in the manual."""
     for name in MODEL_FILE, CARD_FILE:
-        with whole_file(folder_of(NAME) / name) as scratch:
+        with whole_file(SHIPPED / name) as scratch:
             shutil.copyfile(model / name, scratch)
     _write(PAGE, with_card(PAGE.read_text("utf-8"), card))
 

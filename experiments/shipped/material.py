@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from experiments.shipped.recordings import PERIOD, Recorded
-from nilmtk_crf.boosted.clustering import OFF_MARGIN
+from nilmtk_crf.composite.labels import OFF_MARGIN
 from nilmtk_mc.datasets.names import MAINS, type_and_instance
 
 APPLIANCES = ("kettle", "microwave", "fridge", "dish washer", "washing machine")

@@ -16,9 +16,10 @@ from experiments.shipped.card import DIGITS
 from experiments.shipped.recordings import read_home
 from experiments.shipped.rules import is_shown
 from experiments.shipped.terms import CREDITS
+from nilmtk_crf.neural import PRETRAINED, folder_of
 from nilmtk_mc.shipped.card import card_of
 from nilmtk_mc.shipped.homes import home_in
-from nilmtk_mc.shipped.model import NAME, folder_of, homes_seen_by
+from nilmtk_mc.shipped.model import homes_seen_by
 
 
 def score(folder: Path, path: Path) -> pd.DataFrame:
@@ -47,7 +48,7 @@ def score(folder: Path, path: Path) -> pd.DataFrame:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("homes", type=Path, nargs="+", help="CSV files of mains and plugs")
-    parser.add_argument("--model", default=NAME, metavar="FOLDER")
+    parser.add_argument("--model", default=PRETRAINED, metavar="FOLDER")
     args = parser.parse_args()
     for path in args.homes:
         scores = score(folder_of(args.model), path)

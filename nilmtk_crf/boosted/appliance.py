@@ -1,7 +1,7 @@
 """One appliance's fitted CRF: features to state scores, to probabilities, to watts."""
 
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,16 @@ OVERDRAW_SHARE, OVERDRAW_WATTS = 0.8, 20  # how far they may disagree without it
 # The weights of the scores and of the transitions in probabilities. The trees already see each
 # sample's neighbours, so the chain at full weight would count that evidence twice.
 CALIBRATION = 0.85, 0.25
+# Averaged chances are milder than either model's. The same chain would drop more short runs, and
+# the same calibration would spread energy over hours in which nothing runs.
+AVERAGED_STIFFNESS, AVERAGED_CALIBRATION = 0.4, (1.2, 0.2)
+
+
+class Opinion(NamedTuple):
+    """Another model's view of an appliance with the same states. Arrays are (samples, states)."""
+
+    scores: np.ndarray
+    watts: np.ndarray | None
 
 
 @dataclass(frozen=True)
@@ -44,11 +54,21 @@ class ApplianceCRF:
         overdraws = OVERDRAW_SHARE * floors > np.maximum(ceiling, 0)[:, None] + OVERDRAW_WATTS
         return self.prior - np.float32(OVERDRAW_PENALTY) * overdraws
 
-    def read(self, features: Features) -> "Evidence":
+    def for_averaging(self) -> "ApplianceCRF":
+        """The same trees, to be read with a second opinion."""
+        stiffness = AVERAGED_STIFFNESS * self.stiffness
+        return replace(self, stiffness=stiffness, calibration=AVERAGED_CALIBRATION)
+
+    def read(self, features: Features, second: Opinion | None = None) -> "Evidence":
         table, scores = self.table(features), self.base_scores(features.ceiling)
         if self.score_trees:
             scores += self.score_trees.predict(table)
-        return Evidence(table, scores, features.lengths, features.step_kinds)
+        if second:
+            # A mean of chances, not of scores: a model that is sure and wrong then has no veto.
+            with np.errstate(divide="ignore"):
+                scores = np.log((_chances(scores) + _chances(second.scores)) / 2)
+        second_watts = second.watts if second else None
+        return Evidence(table, scores, features.lengths, features.step_kinds, second_watts)
 
     def probabilities(self, evidence: "Evidence") -> np.ndarray:
         of_scores, of_transitions = self.calibration
@@ -61,14 +81,22 @@ class ApplianceCRF:
 
     def watts(self, evidence: "Evidence", estimate: str) -> np.ndarray:
         if estimate == "mean":
-            return (self.probabilities(evidence) * self.states.means).sum(axis=1)
+            means = self.states.means
+            if evidence.second_watts is not None:
+                means = (means + np.maximum(evidence.second_watts, 0)) / 2
+                means[:, 0] = self.states.means[0]
+            return (self.probabilities(evidence) * means).sum(axis=1)
         chances = evidence.probabilities(self.stiffness * self.transitions)
-        median = (chances.cumsum(axis=1)[:, :-1] < 0.5).sum(axis=1)
-        watts = self.states.levels[median]
+        return self.watts_in((chances.cumsum(axis=1)[:, :-1] < 0.5).sum(axis=1), evidence)
+
+    def watts_in(self, states: np.ndarray, evidence: "Evidence") -> np.ndarray:
+        """Each sample's watts, given its state."""
+        watts, on = self.states.levels[states], np.flatnonzero(states)
         if self.watt_trees:
-            on = np.flatnonzero(median)
             table = self.watt_table(watts[on], evidence.table[:, on])
             watts[on] += self.watt_trees.predict(table)[:, 0]
+        if evidence.second_watts is not None:
+            watts[on] = (watts[on] + evidence.second_watts[on, states[on]]) / 2
         return np.maximum(watts, 0)
 
     def watt_table(self, levels: np.ndarray, table: np.ndarray) -> np.ndarray:
@@ -115,6 +143,13 @@ class Evidence:
     scores: np.ndarray  # (samples, states)
     lengths: np.ndarray
     step_kinds: np.ndarray
+    second_watts: np.ndarray | None  # (samples, states) by a second opinion
 
     def probabilities(self, transitions: np.ndarray) -> np.ndarray:
         return forward_backward(self.scores, transitions, self.lengths, self.step_kinds)[0]
+
+
+def _chances(scores: np.ndarray) -> np.ndarray:
+    by_state = np.ascontiguousarray(scores.T)  # numpy is slow along a short last axis
+    chances = np.exp(by_state - by_state.max(axis=0))
+    return np.ascontiguousarray((chances / chances.sum(axis=0)).T)

@@ -2,15 +2,12 @@
 
 import numpy as np
 
+from nilmtk_crf.composite.labels import OFF_MARGIN, standby
+
 ON_STATES = 4
-OFF_MARGIN = 10.0  # watts above standby that still count as off
 LEAST_RATIO = 1.4  # closer levels are one state, and the watt trees tell them apart
 FEWEST_ON_SAMPLES = 3
 SAMPLES_A_HOME = 1000
-
-
-def standby(watts: np.ndarray) -> float:
-    return float(np.quantile(watts, 0.1))
 
 
 def find_bounds(*homes: np.ndarray) -> np.ndarray:

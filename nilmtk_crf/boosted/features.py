@@ -3,7 +3,7 @@
 A saved model names its features. So a name keeps its meaning, and a changed feature gets a new one.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -37,7 +37,7 @@ SLOW_LAGS = (5 * MINUTE, 15 * MINUTE, 30 * MINUTE)
 STEP_NOISE, STEP_SIZES = 15.0, (30.0, 300.0)  # watts
 REPEAT_SPAN, LEAST_REPEATS = 6 * HOUR, 5
 
-POWER = "level mains"
+GROUPS = ("level", "pulse", "difference", "range", "ripple", "step", "cycling", "programme")
 PULSES = [f"pulse under {span}" for span in PULSE_SPANS]
 
 
@@ -48,7 +48,7 @@ class Features:
     """
 
     def __init__(self, mains: Recording) -> None:
-        self.lengths, self._period = mains.lengths, mains.period
+        self.mains, self.lengths, self._period = mains, mains.lengths, mains.period
         power, *others = np.ascontiguousarray(mains.signals.T)
         self.power, self.step_kinds = power, step_kinds(power, mains.lengths)
         # The most that an appliance can be drawing.
@@ -73,7 +73,7 @@ class Features:
 
     def _of_power(self, x: np.ndarray) -> Named:
         lengths, context = self.lengths, self._samples(CONTEXT)
-        yield POWER, x
+        yield "level mains", x
         yield from zip(PULSES, self._pulses, strict=True)
         for lag in LAGS:
             yield from _less(x, self._both_ways(f"difference lag {lag}", x, lag))
@@ -155,13 +155,14 @@ class Features:
         return max(2, round(seconds / self._period))
 
 
-def feature_names(n_signals: int, period: float = 1) -> list[str]:
-    """Every feature, but the differences that would look past the context at this period."""
+def feature_names(n_signals: int, period: float = 1, groups: Sequence[str] = GROUPS) -> list[str]:
+    """The groups' features, but the differences that would look past the context at this period."""
     one = np.ones(1, int)
     features = Features(Recording(np.zeros((1, n_signals), np.float32), one, one, one, period))
     too_far = [f"lag {lag} " for lag in LAGS[1:] if lag * period > CONTEXT]
     names = features.common | features.near(0, 0)
-    return [name for name in names if not any(lag in name for lag in too_far)]
+    wanted = [name for name in names if name.startswith((*groups, "signal"))]
+    return [name for name in wanted if not any(lag in name for lag in too_far)]
 
 
 def _less(x: np.ndarray, others: Named) -> Named:

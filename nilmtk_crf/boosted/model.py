@@ -3,32 +3,21 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
-from nilmtk_crf.boosted.appliance import ApplianceCRF, Evidence
+from nilmtk_crf.boosted.appliance import ApplianceCRF, Evidence, Opinion
 from nilmtk_crf.boosted.features import Features
+from nilmtk_crf.boosted.params import BoostedParams
 from nilmtk_crf.boosted.pieces import in_pieces
 from nilmtk_crf.boosted.training import fit_appliance
 from nilmtk_crf.recording import Recording
-from nilmtk_crf.states import MAX_STATES, States, are_bounds
-from nilmtk_crf.support.params import Params, must_be
+from nilmtk_crf.states import States
+from nilmtk_crf.support.params import Params
 from nilmtk_crf.support.workers import Workers, derive_seed
 
 Decoder = Callable[[ApplianceCRF, Evidence], np.ndarray]
-
-
-RISING_WATTS = must_be(
-    f"a dict from appliance to a rising list of fewer than {MAX_STATES} watt values",
-    lambda v: isinstance(v, Mapping) and all(map(are_bounds, v.values())),
-)
-
-
-class BoostedParams(Params):
-    states: Annotated[Any, RISING_WATTS] | None = None
-    """`{appliance: [the highest watts of each state but the last]}`, for up to 32 states. By
-    default, the states are found in the training data."""
 
 
 @dataclass(frozen=True)
@@ -49,28 +38,35 @@ class BoostedCRF:
         appliances: Sequence[Hashable],
         params: Mapping[str, Any],
         workers: Workers,
-    ) -> Self:
+    ) -> "BoostedCRF":
         shared, bounds = workers.share(mains), params["states"] or {}
+        settings, seed = BoostedParams.model_validate(params), params["seed"]
         jobs = [
-            (shared, workers.share(column), bounds.get(name), derive_seed(params["seed"], name))
+            (shared, workers.share(column), bounds.get(name), settings, derive_seed(seed, name))
             for name, column in zip(appliances, watts.T, strict=True)
         ]
-        return cls(workers.map(fit_appliance, jobs, "Training the CRF"))
+        return BoostedCRF(workers.map(fit_appliance, jobs, "Training the CRF"))
 
     def watts(self, mains: Recording, estimate: str, workers: Workers) -> np.ndarray:
         decode = partial(ApplianceCRF.watts, estimate=estimate)
-        return np.column_stack(self._decode(decode, mains, workers))
+        return np.column_stack(self.decode(decode, mains, workers))
 
     def best_states(self, mains: Recording, workers: Workers) -> np.ndarray:
-        return np.column_stack(self._decode(ApplianceCRF.best_states, mains, workers))
+        return np.column_stack(self.decode(ApplianceCRF.best_states, mains, workers))
 
     def probabilities(self, mains: Recording, workers: Workers) -> list[np.ndarray]:
-        return self._decode(ApplianceCRF.probabilities, mains, workers)
+        return self.decode(ApplianceCRF.probabilities, mains, workers)
 
-    def _decode(self, decode: Decoder, mains: Recording, workers: Workers) -> list[np.ndarray]:
+    def opinions(self, features: Features, workers: Workers) -> list[Opinion | None]:
+        """What each appliance's trees are averaged with. Here, they decide alone."""
+        return [None] * len(self.appliances)
+
+    def decode(self, decode: Decoder, mains: Recording, workers: Workers) -> list[np.ndarray]:
+        """For each appliance, the rows that `decode` makes of its evidence."""
+
         def decode_all(features: Features) -> list[np.ndarray]:
-            jobs = [(decode, appliance, features) for appliance in self.appliances]
-            return workers.map(_score_and_decode, jobs)
+            pairs = zip(self.appliances, self.opinions(features, workers), strict=True)
+            return workers.map(_read_and_decode, [(decode, features, *pair) for pair in pairs])
 
         return in_pieces(decode_all, [mains], workers)
 
@@ -78,9 +74,11 @@ class BoostedCRF:
         return [appliance.export() for appliance in self.appliances]
 
     @classmethod
-    def restore(cls, tree: Any, params: Mapping[str, Any]) -> Self:
+    def restore(cls, tree: Any, params: Mapping[str, Any]) -> "BoostedCRF":
         return cls([ApplianceCRF.restore(own, len(params["extra_signals"])) for own in tree])
 
 
-def _score_and_decode(decode: Decoder, appliance: ApplianceCRF, features: Features) -> np.ndarray:
-    return decode(appliance, appliance.read(features))
+def _read_and_decode(
+    decode: Decoder, features: Features, appliance: ApplianceCRF, opinion: Opinion | None
+) -> np.ndarray:
+    return decode(appliance, appliance.read(features, opinion))

@@ -9,11 +9,12 @@ import numpy as np
 from nilmtk_crf.boosted.appliance import ApplianceCRF
 from nilmtk_crf.boosted.clustering import find_bounds
 from nilmtk_crf.boosted.examples import Rows, gather, interest
-from nilmtk_crf.boosted.features import POWER, feature_names
+from nilmtk_crf.boosted.features import GROUPS, feature_names
 from nilmtk_crf.boosted.forest import Forest
-from nilmtk_crf.boosted.labels import homes, known, metered, one_standby
+from nilmtk_crf.boosted.params import BoostedParams
 from nilmtk_crf.boosted.sampling import sample_blocks
 from nilmtk_crf.boosted.transitions import N_KINDS, transition_scores
+from nilmtk_crf.composite.labels import homes, known, metered, one_standby
 from nilmtk_crf.lattice import forward_backward
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.states import States
@@ -30,7 +31,6 @@ SHORT_RUN = 1.6  # samples; the stiffness gains 1 each time that runs double fro
 PRIOR_WEIGHT = 0.5  # of the states' log frequencies, where the trees start from
 
 TREES: dict[str, Any] = {
-    "num_leaves": 16,
     "max_bin": 63,
     "min_data_in_leaf": 10,
     "bin_construct_sample_cnt": 2000,
@@ -57,25 +57,41 @@ WATT_TREES = TREES | {
 
 
 def fit_appliance(
-    mains: Recording, watts: np.ndarray, bounds: np.ndarray | None, seed: int
+    mains: Recording,
+    watts: np.ndarray,
+    bounds: np.ndarray | None,
+    params: BoostedParams,
+    seed: int,
 ) -> ApplianceCRF:
     """`watts` is NaN where the appliance has no label."""
     mains, watts = metered(mains, watts)
     if bounds is None:
         watts = one_standby(mains, watts)
-    model = _counted(mains, watts, bounds)
+    return fit_trees(mains, watts, bounds, params, seed)
+
+
+def fit_trees(
+    mains: Recording,
+    watts: np.ndarray,
+    bounds: np.ndarray | None,
+    params: BoostedParams,
+    seed: int,
+) -> ApplianceCRF:
+    """The same on every row as it is given. Rows without a label serve as context."""
+    features = feature_names(mains.signals.shape[1], mains.period, params.feature_groups or GROUPS)
+    model = _counted(mains, watts, bounds, features)
     if np.isfinite(model.prior).sum() == 1:
         return model
     rng = np.random.default_rng(seed)
     stages, stage_rows = model_size(len(mains), mains.period)
-    pool, moves = gather(model, mains, watts, POOL_STAGES * stage_rows, rng)
-    model = replace(
-        model, transitions=transition_scores(moves), stiffness=stiffness(model.states, watts)
-    )
+    pool, moves = gather(model, mains, watts, POOL_STAGES * stage_rows, params.synthetic_homes, rng)
+    transitions = params.transition_weight * transition_scores(moves)
+    model = replace(model, transitions=transitions, stiffness=stiffness(model.states, watts))
+    stages, n_leaves = params.n_stages or stages, params.n_leaves
     return replace(
         model,
-        score_trees=_boost_scores(model, pool, stages, stage_rows, rng),
-        watt_trees=_boost_watts(model, pool, rng),
+        score_trees=_boost_scores(model, pool, stages, stage_rows, n_leaves, rng),
+        watt_trees=_boost_watts(model, pool, n_leaves, rng),
     )
 
 
@@ -95,7 +111,14 @@ def model_size(n_rows: int, period: float) -> tuple[int, int]:
     return round(STAGES * growth), int(np.clip(n_rows // 3, LEAST_ROWS, STAGE_ROWS * growth))
 
 
-def _counted(mains: Recording, watts: np.ndarray, bounds: np.ndarray | None) -> ApplianceCRF:
+def usual_watts(model: ApplianceCRF) -> float:
+    """The mean over its training rows of what the appliance drew while on."""
+    return float(np.exp(model.prior / PRIOR_WEIGHT)[1:] @ model.states.means[1:])
+
+
+def _counted(
+    mains: Recording, watts: np.ndarray, bounds: np.ndarray | None, features: list[str]
+) -> ApplianceCRF:
     """The model that knows only how often each state occurs."""
     by_home = [known(watts[rows]) for rows, _ in homes(mains)]
     states = States.measure(known(watts), find_bounds(*by_home) if bounds is None else bounds)
@@ -104,7 +127,6 @@ def _counted(mains: Recording, watts: np.ndarray, bounds: np.ndarray | None) -> 
         prior = (PRIOR_WEIGHT * np.log(counts / counts.sum())).astype(np.float32)
     sizes = [size for own in by_home if (size := _typical(own, states.bounds))] or [0.0]
     transitions = np.zeros((N_KINDS, len(states), len(states)))
-    features = feature_names(mains.signals.shape[1], mains.period)
     return ApplianceCRF(states, prior, transitions, (min(sizes), max(sizes)), features)
 
 
@@ -118,11 +140,16 @@ def _typical(watts: np.ndarray, bounds: np.ndarray) -> float:
 
 
 def _boost_scores(
-    model: ApplianceCRF, pool: Rows, stages: int, n_rows: int, rng: np.random.Generator
+    model: ApplianceCRF,
+    pool: Rows,
+    stages: int,
+    n_rows: int,
+    n_leaves: int,
+    rng: np.random.Generator,
 ) -> Forest:
     """Each stage grows trees on a new sample of the pool, rich in the rows still got wrong."""
     scores = model.base_scores(pool.ceiling)
-    importance = interest(pool.table[model.features.index(POWER)], pool.labels)
+    importance = interest(pool.power, pool.labels)
     forests: list[Forest] = []
     for _ in range(stages):
         if forests:
@@ -132,24 +159,25 @@ def _boost_scores(
             importance = np.maximum(1 - right, 0) * pool.weights
         keep, weights = sample_blocks(importance, n_rows, rng)
         features = rng.permutation(len(pool.table))[: int(STAGE_FEATURES * len(pool.table))]
-        forest = _boost_stage(pool.sample(features, keep, weights), scores[keep], model, rng)
+        rows = pool.sample(features, keep, weights)
+        forest = _boost_stage(rows, scores[keep], model, n_leaves, rng)
         forests.append(replace(forest, features=features[forest.features].astype(np.int32)))
     return Forest.join(forests)
 
 
 def _boost_stage(
-    rows: Rows, scores: np.ndarray, model: ApplianceCRF, rng: np.random.Generator
+    rows: Rows, scores: np.ndarray, model: ApplianceCRF, n_leaves: int, rng: np.random.Generator
 ) -> Forest:
     def objective(added: np.ndarray, _: Any) -> tuple[np.ndarray, np.ndarray]:
         stop_if_abandoned()
         return derivatives(rows, np.add(scores, added, dtype=np.float32), model.transitions)
 
-    params = SCORE_TREES | {"num_class": len(model.states), "seed": int(rng.integers(2**31))}
+    params = SCORE_TREES | _own(n_leaves, rng) | {"num_class": len(model.states)}
     booster = lightgbm.Booster(params, lightgbm.Dataset(rows.table.T, rows.labels, params=params))
     if np.ptp(rows.table, axis=1).any():  # LightGBM refuses features that are all constant
         for _ in range(ROUNDS):
             booster.update(fobj=objective)
-    return Forest.of(booster, TREES["num_leaves"])
+    return Forest.of(booster, n_leaves)
 
 
 def derivatives(
@@ -163,15 +191,18 @@ def derivatives(
     return chances * weights, hessian * weights
 
 
-def _boost_watts(model: ApplianceCRF, pool: Rows, rng: np.random.Generator) -> Forest | None:
+def _boost_watts(
+    model: ApplianceCRF, pool: Rows, n_leaves: int, rng: np.random.Generator
+) -> Forest | None:
     """Trees for how far the watts are from their state's level."""
     on = rng.permutation(np.flatnonzero(pool.labels))[:WATT_ROWS]
     if len(on) < 2 * TREES["min_data_in_leaf"]:
         return None
-    levels, params = (
-        model.states.levels[pool.labels[on]],
-        WATT_TREES | {"seed": int(rng.integers(2**31))},
-    )
+    levels, params = model.states.levels[pool.labels[on]], WATT_TREES | _own(n_leaves, rng)
     data = lightgbm.Dataset(model.watt_table(levels, pool.table[:, on]).T, pool.watts[on] - levels)
     booster = lightgbm.train(params, data, WATT_ROUNDS, keep_training_booster=True)
-    return Forest.of(booster, TREES["num_leaves"])
+    return Forest.of(booster, n_leaves)
+
+
+def _own(n_leaves: int, rng: np.random.Generator) -> dict[str, int]:
+    return {"num_leaves": n_leaves, "seed": int(rng.integers(2**31))}

@@ -9,6 +9,7 @@ import pandas as pd
 
 import nilmtk_mc
 from nilmtk_crf.base import ArrayDisaggregator
+from nilmtk_crf.neural import PRETRAINED, folder_of
 from nilmtk_crf.support.files import reserving
 from nilmtk_mc.breakdown import notes, tables, words
 from nilmtk_mc.breakdown.meter import Meter
@@ -18,7 +19,6 @@ from nilmtk_mc.datasets import names
 from nilmtk_mc.datasets.homes import Request, read_homes
 from nilmtk_mc.report.page import write_page
 from nilmtk_mc.shipped.card import card_of
-from nilmtk_mc.shipped.model import NAME, folder_of
 from nilmtk_mc.user_files.writing import check_output, write_csv
 
 PAGE = "breakdown.html"
@@ -30,7 +30,7 @@ def main(
     data: Path,
     output: Path | None,
     overwrite: bool,
-    model: str = NAME,
+    model: str = PRETRAINED,
     price: str | None = None,
     appliances: list[str] | None = None,
     building: int | None = None,

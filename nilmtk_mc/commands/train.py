@@ -6,13 +6,13 @@ from typing import Any
 import pandas as pd
 
 from nilmtk_crf.base import ArrayDisaggregator
+from nilmtk_crf.neural import folder_of
 from nilmtk_crf.support.files import reserving
 from nilmtk_crf.support.saving import MODEL_FILE
 from nilmtk_mc.datasets.homes import Request, read_homes
 from nilmtk_mc.experiment.methods import build_model
 from nilmtk_mc.experiment.yaml_file import parse_yaml
 from nilmtk_mc.loading import load_model
-from nilmtk_mc.shipped.model import folder_of
 from nilmtk_mc.user_files.errors import about
 from nilmtk_mc.user_files.writing import check_output
 

@@ -14,12 +14,12 @@ from typing import Any
 import joblib
 import numpy as np
 
+from nilmtk_crf.neural import folder_of
 from nilmtk_crf.support.files import PathLike
 from nilmtk_crf.support.saving import MODEL_FILE
 from nilmtk_mc.chaining.cache import fingerprint
 from nilmtk_mc.experiment.buildings import Building
 from nilmtk_mc.experiment.methods import Method
-from nilmtk_mc.shipped.model import folder_of
 
 
 class _Unknown(Exception):

@@ -13,10 +13,11 @@ from typing import Any
 from nilmtk.disaggregate import Hart85, Mean
 
 from nilmtk_crf.base import ArrayDisaggregator
+from nilmtk_crf.neural import PRETRAINED
 from nilmtk_crf.support.params import did_you_mean, is_whole
 from nilmtk_mc import submodels
 from nilmtk_mc.disaggregator import MCNILM
-from nilmtk_mc.shipped.model import NAME, pretrained
+from nilmtk_mc.shipped.model import pretrained
 from nilmtk_mc.user_files.errors import about
 
 log = logging.getLogger(__name__)
@@ -100,7 +101,7 @@ def methods_of(entries: Mapping[Any, Any]) -> dict[Any, Method]:
 
 def build_model(name: str | type, params: Mapping[str, Any]) -> Any:
     """`name` is a class, a key of MODELS or its class's name, "pretrained" or a dotted path."""
-    if str(name).lower() == NAME:
+    if str(name).lower() == PRETRAINED:
         return pretrained(params)
     cls = name if isinstance(name, type) else _model_class(str(name))
     if issubclass(cls, MCNILM) and "sub_model" in params:
@@ -151,7 +152,7 @@ def _model_class(name: str) -> type:
     known = MODELS | {path.rpartition(".")[2].lower(): path for path in MODELS.values()}
     path = known.get(name.lower().replace("-", ""), name)
     if not DOTTED.fullmatch(path):
-        raise ValueError(f"there is no model {name!r}.{did_you_mean(name, [*MODELS, NAME])}")
+        raise ValueError(f"there is no model {name!r}.{did_you_mean(name, [*MODELS, PRETRAINED])}")
     try:
         found = pkgutil.resolve_name(path)
     except AttributeError as error:

@@ -9,9 +9,10 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from nilmtk_crf.base import ArrayDisaggregator, Fitted
 from nilmtk_crf.recording import Recording
+from nilmtk_crf.support import keras_models
 from nilmtk_crf.support.params import Groups, Params, one_of
 from nilmtk_crf.support.workers import derive_seed
-from nilmtk_mc.networks import architectures, keras_models
+from nilmtk_mc.networks import architectures
 from nilmtk_mc.networks.layouts import DayImages, Layout, Windows
 from nilmtk_mc.networks.training import Examples, Scaling, Trained, train
 

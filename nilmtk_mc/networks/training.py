@@ -8,8 +8,8 @@ import numpy as np
 
 from nilmtk_crf.dropouts import around_labels
 from nilmtk_crf.recording import Recording
+from nilmtk_crf.support import keras_models
 from nilmtk_crf.support.workers import stop_if_abandoned
-from nilmtk_mc.networks import keras_models
 from nilmtk_mc.networks.layouts import NO_ROW, ExampleIds, Layout
 
 VALIDATION_PARTS, VALIDATION_STRETCHES = 7, 4  # a seventh of the rows decides when to stop

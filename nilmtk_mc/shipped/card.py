@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError
 
-from nilmtk_mc.shipped.model import NAME, folder_of, homes_seen_by
+from nilmtk_crf.neural import SHIPPED
+from nilmtk_mc.shipped.model import homes_seen_by
 
 CARD_FILE = "card.json"
 
@@ -53,7 +54,7 @@ def read_card(folder: Path) -> Card:
 def card_of(model: Any, folder: Path) -> Card:
     """The model's own card, or the shipped model's if it started from that, or an empty one."""
     seen = set(homes_seen_by(model))
-    for place in folder, folder_of(NAME):
+    for place in folder, SHIPPED:
         # A card outlives a model that `train --overwrite` replaces, so its homes must match.
         if seen and (place / CARD_FILE).is_file():
             card = read_card(place)

@@ -6,8 +6,9 @@ from typing import Any
 
 from nilmtk import DataSet
 
+from nilmtk_crf.neural import PRETRAINED, folder_of
 from nilmtk_mc.loading import load_model
-from nilmtk_mc.shipped.model import NAME, folder_of, homes_seen_by
+from nilmtk_mc.shipped.model import homes_seen_by
 
 SEPARATOR = r"[\s_-]*"
 HOUSE = rf"(?:house|home|building){SEPARATOR}"
@@ -48,7 +49,9 @@ def homes_behind(model: Any) -> list[str]:
     if seen := homes_seen_by(model):
         return seen
     # A loaded model has no more need of the folder that it started from, which may be gone.
-    starts = [own for own in _starts(model.params) if own == NAME or not model.load_model_path]
+    starts = [
+        own for own in _starts(model.params) if own == PRETRAINED or not model.load_model_path
+    ]
     return [home for start in starts for home in homes_seen_by(load_model(folder_of(start)))]
 
 

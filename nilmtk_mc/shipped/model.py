@@ -1,16 +1,12 @@
 """Opening the shipped model."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
-import nilmtk_crf
 from nilmtk_crf import LinearChainCRFDisaggregator
-from nilmtk_crf.support.files import PathLike
+from nilmtk_crf.neural import SHIPPED
 from nilmtk_crf.support.params import ALIASES, did_you_mean
 
-SHIPPED = Path(nilmtk_crf.__file__).parent / "neural" / "shipped"
-NAME = "pretrained"  # stands for that folder in commands and parameters
 FOR_TRAINING = ("pretrained_model_path", "save_model_path", "chunk_wise_training")
 
 
@@ -36,11 +32,6 @@ def pretrained(params: Mapping[str, Any] | None = None) -> LinearChainCRFDisaggr
                 + did_you_mean(key, allowed)
             )
     return cls(params | {"pretrained_model_path": SHIPPED})
-
-
-def folder_of(name: PathLike) -> Path:
-    """The folder of a saved model, given as a path or as "pretrained"."""
-    return SHIPPED if name == NAME else Path(name).expanduser()
 
 
 def homes_seen_by(model: Any) -> list[str]:

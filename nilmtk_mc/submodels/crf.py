@@ -14,8 +14,10 @@ import numpy as np
 from nilmtk_crf.boosted.appliance import ApplianceCRF
 from nilmtk_crf.boosted.features import Features
 from nilmtk_crf.boosted.pieces import in_pieces
+from nilmtk_crf.neural import folder_of
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.support.params import Params
+from nilmtk_crf.support.saving import digest, read_model
 from nilmtk_crf.support.workers import Workers
 from nilmtk_mc.submodels.array_adapter import ArrayAdapter
 from nilmtk_mc.submodels.interface import Recipe
@@ -24,7 +26,7 @@ from nilmtk_mc.submodels.interface import Recipe
 class LinkCRFParams(Params):
     blend: bool = True
     """Whether a chained CRF averages its state scores with those of its target's lone CRF, so that
-    a mistake of an earlier link does little harm. For the preset `"boosted"`."""
+    a mistake of an earlier link does little harm. For the preset `"boosted"`, without `adapt`."""
 
 
 class LinkCRF(ArrayAdapter):
@@ -36,14 +38,19 @@ class LinkCRF(ArrayAdapter):
     def prepare(cls, recipe: Recipe) -> Recipe:
         recipe, blend = super().prepare(recipe), cls.options(recipe)["blend"]
         boosted = recipe.params.get("preset", "boosted") == "boosted"
-        if recipe.params.get("blend") and not boosted:
-            raise ValueError("'blend' needs the preset 'boosted'.")
-        return replace(recipe, needs_parent=blend and boosted)
+        can_blend = boosted and not recipe.params.get("adapt")
+        if recipe.params.get("blend") and not can_blend:
+            raise ValueError("'blend' needs the preset 'boosted', without 'adapt'.")
+        return replace(recipe, needs_parent=blend and can_blend)
 
     @classmethod
     def by_appliance(cls, recipe: Recipe) -> dict[str, Mapping]:
         states = recipe.params.get("states")
         return {"states": states} if isinstance(states, Mapping) else {}
+
+    def identity(self) -> list[Any]:
+        start = self.recipe.params.get("start_from")
+        return [*super().identity(), start and digest(read_model(folder_of(start)))]
 
     def fit(self, mains: Recording, watts: np.ndarray, parent: Self | None) -> None:
         super().fit(mains, watts, parent)

@@ -108,3 +108,15 @@ def test_net_mains_is_no_limit_and_its_residual_stays_negative():
     watts = np.full((len(net), 1), 500, np.float32)
     assert within_mains(watts, net)[[0, 100, -1], 0].tolist() == [500, 500, 100]
     assert net.without([watts[:, 0]]).mains[[0, 100, -1]].tolist() == [-1400, -400, 0]
+
+
+def test_the_benchmarks_table_keeps_each_figure_under_its_task():
+    errors = {("z", awkward.AS_RECORDED): 1, ("z", "solar"): 2, ("z", "dropouts"): 4}
+    errors |= {("a", alteration): 10 * error for (_, alteration), error in errors.items()}
+    rows = [
+        {"task": task, "alteration": alteration, "appliance": "x", "MAE": error, "always off": 9}
+        for (task, alteration), error in errors.items()
+    ]
+    table = awkward.summary(pd.DataFrame(rows))
+    assert {key: table.loc[key[::-1]] for key in errors} == errors
+    assert table["multiple"].tolist() == pytest.approx([1, 2, 4])

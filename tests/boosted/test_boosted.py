@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 
 from nilmtk_crf import LinearChainCRFDisaggregator as CRF
 from nilmtk_crf import rolling
-from nilmtk_crf.boosted import pieces, strangers, synthetic, training
+from nilmtk_crf.boosted import pieces, training
 from nilmtk_crf.boosted.clustering import find_bounds
-from nilmtk_crf.boosted.features import Features
+from nilmtk_crf.boosted.features import GROUPS, Features
 from nilmtk_crf.boosted.forest import Forest
-from nilmtk_crf.boosted.imprint import imprint
 from nilmtk_crf.boosted.sampling import sample_blocks
 from nilmtk_crf.boosted.transitions import step_kinds
+from nilmtk_crf.composite import strangers
 from nilmtk_mc.datasets import simulate_house
 from tests.helpers import fitted, frame, home, mains, meters, predict, recording
 
@@ -70,7 +70,7 @@ def test_the_forest_kernel_equals_lightgbm(objective):
     table = (rng.normal(size=(6, 3000)) * [[1], [10], [0.01], [1e4], [1], [1]]).astype(np.float32)
     table[4] = table[4].round()
     labels = (table[0] * table[1] > 1) + (table[4] > 0) * (table[2] < 0) * 1
-    params = training.TREES | objective
+    params = training.TREES | objective | {"num_leaves": 16}
     booster = lightgbm.train(params, lightgbm.Dataset(table.T, labels), 15)
     forest = Forest.of(booster, params["num_leaves"])
     table[forest.features[0], np.arange(forest.features.shape[1])] = forest.thresholds[0]
@@ -91,7 +91,7 @@ def test_the_boosting_gradient_matches_finite_differences():
         return np.log(sum(np.exp(total(path)) for path in paths)) - total(labels)
 
     rows = training.Rows(
-        np.zeros((1, 4)), np.zeros(4), labels, *np.ones((2, 4)), kinds, np.array([4])
+        np.zeros((1, 4)), np.zeros(4), labels, *np.ones((3, 4)), kinds, np.array([4])
     )
     gradient, _ = training.derivatives(rows, scores, transitions)
     nudges = np.eye(12).reshape(12, 4, 3) * 1e-5
@@ -114,35 +114,6 @@ def test_states_are_found_above_standby():
     labels = np.searchsorted(find_bounds(levels + rng.normal(0, 1, 5000)), [40, 150, 900, 2200])
     assert labels[0] == 0
     assert len(set(labels)) == 4
-
-
-def test_synthetic_houses_leave_no_ghost_of_an_early_or_larger_reading(monkeypatch):
-    for constant in ("STRANGERS_A_DAY", "THERMOSTAT_SHARE", "SOLAR_SHARE"):
-        monkeypatch.setattr(strangers, constant, 0)
-    watts = home(3000)["heater"].to_numpy()
-    house = recording(np.column_stack([500 + 1.2 * np.roll(watts, -1), 0.3 * watts]))
-    ((other, moved),) = synthetic.synthetic_houses(house, watts, 10, 1, np.random.default_rng(0))
-    assert not np.allclose(moved, watts)
-    rest = other.signals - np.column_stack([1.2 * np.roll(moved, -1), 0.3 * moved])
-    assert (np.abs(rest - np.median(rest, axis=0)) > 10).sum() <= 2  # where the two ends meet
-
-
-def test_an_imprint_has_the_gain_and_edges_of_mains_though_the_clocks_jitter():
-    rng = np.random.default_rng(0)
-    switches = np.arange(20, 3000, 25)
-    jittered = switches + rng.integers(-2, 3, len(switches))
-    watts, share = (np.searchsorted(s, np.arange(3020)) % 2 * 160.0 for s in (switches, jittered))
-    found = imprint(recording(50 + 1.5 * share), np.float32(watts))[:, 0]
-    assert np.median(found[share > 0]) == pytest.approx(240, rel=0.03)
-    assert np.abs(found - 1.5 * share).mean() < 0.5 * np.abs(1.5 * (watts - share)).mean()
-
-
-def test_strangers_come_at_their_rate_and_never_look_like_the_appliance():
-    watts = strangers.strangers(400 * 1440, 60, [2000], np.random.default_rng(0))
-    rises = rolling.settled_steps(watts, np.array([len(watts)]), 1.0)
-    assert watts.min() > -0.01
-    assert (rises > 90).sum() == pytest.approx(4 * 400 * 0.89, rel=0.1)
-    assert (np.abs(rises - 2000) < 300).sum() < 0.1 * (np.abs(rises - 1000) < 150).sum()
 
 
 def test_strangers_keep_a_new_large_load_from_passing_for_the_largest_known(monkeypatch):
@@ -233,3 +204,25 @@ def test_a_second_signal_tells_equal_loads_apart():
         output = pd.concat(model.disaggregate_chunk(given_frame(test)))
         errors.append((output["cooler"] - test["cooler"]).abs().mean())
     assert errors[1] < errors[0] / 5
+
+
+def test_each_ablation_changes_the_part_that_it_names():
+    def trees(**params):
+        return fitted(CRF(params), home(2000), names=["heater"]).model_.appliances[0]
+
+    usual, small = trees(), trees(n_stages=2, n_leaves=4, feature_groups=["step", "ripple"])
+    assert small.score_trees.values.shape == (2 * 10 * len(small.states), 4)
+    assert {name.split()[0] for name in small.features} == {"step", "ripple"}
+    assert {name.split()[0] for name in usual.features} == set(GROUPS)
+    np.testing.assert_allclose(trees(transition_weight=2).transitions, 2 * usual.transitions)
+    assert not trees(transition_weight=0).transitions.any()
+    real_only = [trees(synthetic_homes=0, seed=seed).transitions for seed in (0, 1)]
+    np.testing.assert_array_equal(*real_only)
+    assert not np.array_equal(usual.transitions, trees(seed=1).transitions)
+
+
+@pytest.mark.parametrize("group", GROUPS)
+def test_any_one_group_of_features_is_enough_to_fit(group):
+    model = fitted(CRF({"feature_groups": [group], "n_stages": 3}), names=["heater"])
+    on = 1 - model.predict_proba(mains(home(seed=1)), "heater")[0][0]
+    assert on.corr(home(seed=1)["heater"]) > 0.1

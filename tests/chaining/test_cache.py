@@ -7,8 +7,8 @@ from pandas.testing import assert_frame_equal
 from experiments.in_memory import building_of
 from experiments.mc_paper.generality import table4
 from experiments.mc_paper.protocols import Protocol
+from nilmtk_crf.support import keras_models
 from nilmtk_mc import MCNILM
-from nilmtk_mc.networks import keras_models
 from tests.helpers import NETWORKS, fitted, frame, home, meters, predict
 
 

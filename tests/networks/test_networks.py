@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from experiments.mc_paper.generality import lone_params
+from nilmtk_crf.support import keras_models
 from nilmtk_mc import DAE, MCNILM
-from nilmtk_mc.networks import keras_models
 from nilmtk_mc.networks.layouts import NO_ROW, DayImages, Windows
 from nilmtk_mc.networks.training import validation_rows
 from tests.helpers import NETWORKS, fitted, home, predict, recording

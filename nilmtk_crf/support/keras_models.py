@@ -28,7 +28,7 @@ MISSING_EXTRA = (
 class Shape:
     architecture: Callable[[Any, Any, str], Any]
     input_shape: tuple[int | None, ...]
-    loss: str
+    loss: str | Callable[[Any, Any], Any]
     precision: str
 
     def build(self, seed: int) -> Any:

@@ -1,24 +1,32 @@
 """An appliance's training watts, which are NaN wherever its plug has no reading."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
-from nilmtk_crf.boosted.clustering import OFF_MARGIN, standby
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.rolling import rolling_max
 
 REACH = 300  # seconds; mains this near to a reading of the plug is kept, as its context
+OFF_MARGIN = 10.0  # watts above standby that still count as off
+
+
+def metered_rows(mains: Recording, watts: np.ndarray) -> np.ndarray:
+    """A mask of the stretches and homes that have the plug, its short dropouts included."""
+    reach = max(round(REACH / mains.period), 2)
+    return rolling_max(np.isfinite(watts).astype(np.float32), mains.lengths, reach, reach) > 0
 
 
 def metered(mains: Recording, watts: np.ndarray) -> tuple[Recording, np.ndarray]:
-    """The stretches and homes that have the plug. Its short dropouts stay, without labels."""
-    read = np.isfinite(watts)
-    if not read.all():
-        reach = max(round(REACH / mains.period), 2)
-        keep = rolling_max(read.astype(np.float32), mains.lengths, reach, reach) > 0
+    keep = metered_rows(mains, watts)
+    if not keep.all():
         mains, watts = mains.select(keep), watts[keep]
     return mains, np.ascontiguousarray(watts)
+
+
+def standby(watts: np.ndarray) -> float:
+    return float(np.quantile(watts, 0.1))
 
 
 def one_standby(mains: Recording, watts: np.ndarray) -> np.ndarray:
@@ -26,7 +34,8 @@ def one_standby(mains: Recording, watts: np.ndarray) -> np.ndarray:
 
     Otherwise one that idles at 50 W would count as running all day.
     """
-    idling = [(rows, standby(known(watts[rows]))) for rows, _ in homes(mains)]
+    plugs = [(rows, known(watts[rows])) for rows, _ in homes(mains)]
+    idling = [(rows, standby(readings)) for rows, readings in plugs if len(readings)]
     lowest, levelled = min(own for _, own in idling), watts.copy()
     for rows, own in idling:
         readings = watts[rows]
@@ -47,12 +56,8 @@ def bridged(watts: np.ndarray) -> np.ndarray:
     return np.interp(np.arange(len(watts)), np.flatnonzero(read), watts[read]).astype(np.float32)
 
 
-def homes(mains: Recording) -> Iterator[tuple[np.ndarray | slice, Recording]]:
+def homes(mains: Recording) -> Iterator[tuple[slice, Recording]]:
     """Each building's rows, and its recording."""
-    buildings = np.unique(mains.buildings)
-    if len(buildings) == 1:
-        yield slice(None), mains
-        return
-    of_rows = mains.building_of_rows()
-    for building in buildings:
-        yield (rows := of_rows == building), mains.select(rows)
+    firsts = mains.starts[np.diff(mains.buildings, prepend=-1) != 0]
+    for start, stop in pairwise([*firsts.tolist(), len(mains)]):
+        yield (rows := slice(start, stop)), mains.rows(rows)
