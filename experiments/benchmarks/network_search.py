@@ -5,6 +5,7 @@ python -m experiments.benchmarks.network_search DATA/tasks.toml redd1
 
 import argparse
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import keras
@@ -29,6 +30,8 @@ NETWORK = Seq2Point({"precision": "float32"})
 class StockNetwork:
     """The same layers, scaling and validation rows; from scratch, in float32, on all cores."""
 
+    recipe = SimpleNamespace(needs_parent=False)
+
     def __init__(self, mains: Recording, watts: np.ndarray, seed: int) -> None:
         self.scaling, held_out = Scaling.of(mains, watts), validation_rows(watts)
         fitting, checking = (
@@ -46,7 +49,7 @@ class StockNetwork:
         examples = Examples(mains, NETWORK.lay_out(mains), self.scaling, len(mains))
         return next(examples.batches(range(len(mains))))[0]
 
-    def predict_after(self, mains: Recording, before: list, unbiased: bool) -> np.ndarray:
+    def predict_after(self, mains: Recording, before: list, *_: object) -> np.ndarray:
         windows = self._windows(mains.without(before))
         outputs = self.model.predict(windows, NETWORK.params["batch_size"], verbose=0)
         return np.maximum(outputs.ravel() * np.float32(self.scaling.watts), 0)

@@ -68,7 +68,7 @@ class BoostedCRF:
             pairs = zip(self.appliances, self.opinions(features, workers), strict=True)
             return workers.map(_read_and_decode, [(decode, features, *pair) for pair in pairs])
 
-        return in_pieces(decode_all, [mains], workers)
+        return in_pieces(decode_all, mains, workers)
 
     def export(self) -> Any:
         return [appliance.export() for appliance in self.appliances]

@@ -40,14 +40,11 @@ def pieces(mains: Recording) -> list[Piece]:
     ]
 
 
-def in_pieces(decode: Callable, recordings: list[Recording], workers: Workers) -> list[np.ndarray]:
-    """The arrays that `decode` makes from the recordings' features, joined over the pieces."""
-    jobs = [
-        (decode, [recording.rows(piece.wide) for recording in recordings], piece.inner)
-        for piece in pieces(recordings[0])
-    ]
+def in_pieces(decode: Callable, mains: Recording, workers: Workers) -> list[np.ndarray]:
+    """The arrays that `decode` makes from the features of mains, joined over the pieces."""
+    jobs = [(decode, mains.rows(piece.wide), piece.inner) for piece in pieces(mains)]
     return [np.concatenate(parts) for parts in zip(*workers.map(_decoded, jobs), strict=True)]
 
 
-def _decoded(decode: Callable, recordings: list[Recording], inner: slice) -> list[np.ndarray]:
-    return [array[inner] for array in decode(*map(Features, recordings))]
+def _decoded(decode: Callable, mains: Recording, inner: slice) -> list[np.ndarray]:
+    return [array[inner] for array in decode(Features(mains))]

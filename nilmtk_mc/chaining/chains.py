@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -32,6 +33,7 @@ class ChainRunner:
 
     def __init__(self, models: Mapping[Node, SubModel], mains: Recording, workers: Workers) -> None:
         self.predictions: dict[Chain, np.ndarray] = {}
+        self._opinions: dict[int, Any] = {}  # by target
         self._models = models
         self._mains = workers.share(mains)
         self._workers = workers
@@ -46,8 +48,18 @@ class ChainRunner:
         return self._run_ends(chains, True) if unbiased else [self.predictions[c] for c in chains]
 
     def _run_ends(self, chains: list[Chain], unbiased: bool) -> list[np.ndarray]:
+        self._ask_parents(chains)
         jobs = []
         for chain in chains:
             before = [self.predictions[prefix] for prefix in prefixes([chain[:-1]])]
-            jobs.append((self._models[node_of(chain)].predict_after, self._mains, before, unbiased))
+            opinion = self._opinions.get(chain[-1]) if before else None
+            link = self._models[node_of(chain)]
+            jobs.append((link.predict_after, self._mains, before, unbiased, opinion))
         return self._workers.map(operator.call, jobs, "Running chains")
+
+    def _ask_parents(self, chains: list[Chain]) -> None:
+        """Each target's lone model reads mains once, however many links build on it."""
+        links = {chain[-1]: self._models[node_of(chain)] for chain in chains if len(chain) > 1}
+        new = [t for t in links if links[t].recipe.needs_parent and t not in self._opinions]
+        jobs = [(links[target].parents_opinion, self._mains) for target in new]
+        self._opinions.update(zip(new, self._workers.map(operator.call, jobs), strict=True))

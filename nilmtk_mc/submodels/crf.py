@@ -6,19 +6,18 @@ averages its state scores with those of the target's lone model, which reads mai
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from nilmtk_crf.boosted.appliance import ApplianceCRF
 from nilmtk_crf.boosted.features import Features
-from nilmtk_crf.boosted.pieces import in_pieces
+from nilmtk_crf.boosted.pieces import pieces
 from nilmtk_crf.neural import folder_of
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.support.params import Params
 from nilmtk_crf.support.saving import digest, read_model
-from nilmtk_crf.support.workers import Workers
+from nilmtk_crf.support.workers import stop_if_abandoned
 from nilmtk_mc.submodels.array_adapter import ArrayAdapter
 from nilmtk_mc.submodels.interface import Recipe
 
@@ -56,14 +55,24 @@ class LinkCRF(ArrayAdapter):
         super().fit(mains, watts, parent)
         self._lone = parent._appliance_crf() if parent else None
 
+    def parents_opinion(self, mains: Recording) -> list[np.ndarray]:
+        """The lone model's state scores, for each piece of mains."""
+        assert self._lone
+        return [self._lone.read(Features(mains.rows(piece.wide))).scores for piece in pieces(mains)]
+
     def predict_after(
-        self, mains: Recording, before: Sequence[np.ndarray], unbiased: bool
+        self, mains: Recording, before: Sequence[np.ndarray], unbiased: bool, opinion: Any = None
     ) -> np.ndarray:
-        if not self._lone:
+        if opinion is None:
             return super().predict_after(mains, before, unbiased)
         estimate = "mean" if unbiased else self.model.params["estimate"]
-        blended = partial(_blended, self._lone, self._appliance_crf(), estimate)
-        return in_pieces(blended, [mains, mains.without(before)], Workers(1))[0]
+        own, residual, parts = self._appliance_crf(), mains.without(before), []
+        for piece, scores in zip(pieces(mains), opinion, strict=True):
+            stop_if_abandoned()
+            evidence = own.read(Features(residual.rows(piece.wide)))
+            blended = replace(evidence, scores=(scores + evidence.scores) / 2)
+            parts.append(own.watts(blended, estimate)[piece.inner])
+        return np.concatenate(parts)
 
     def earns_its_chain(self, clearly_better: bool, clearly_worse: bool) -> bool:
         # A blend of two opinions tends to beat either, so there the lone model must prove itself.
@@ -79,10 +88,3 @@ class LinkCRF(ArrayAdapter):
         super().restore(tree["own"])
         n_extra_signals = len(self.recipe.extra_signals)
         self._lone = tree["lone"] and ApplianceCRF.restore(tree["lone"], n_extra_signals)
-
-
-def _blended(
-    lone: ApplianceCRF, own: ApplianceCRF, estimate: str, mains: Features, residual: Features
-) -> list[np.ndarray]:
-    scores, evidence = lone.read(mains).scores, own.read(residual)
-    return [own.watts(replace(evidence, scores=(scores + evidence.scores) / 2), estimate)]

@@ -71,10 +71,17 @@ class SubModel:
         """float32 (samples,), finite and not negative."""
         raise NotImplementedError
 
+    def parents_opinion(self, mains: Recording) -> Any:
+        """What the fit's `parent` makes of mains, if this link needs it. Its siblings share it."""
+        return None
+
     def predict_after(
-        self, mains: Recording, before: Sequence[np.ndarray], unbiased: bool
+        self, mains: Recording, before: Sequence[np.ndarray], unbiased: bool, opinion: Any = None
     ) -> np.ndarray:
-        """The same as a link of a chain, whose earlier links predicted the watts `before`."""
+        """The same as a link of a chain, whose earlier links predicted the watts `before`.
+
+        A link that was fitted with a parent is given `parents_opinion(mains)`.
+        """
         return self.predict(mains.without(before), unbiased)
 
     def earns_its_chain(self, clearly_better: bool, clearly_worse: bool) -> bool:

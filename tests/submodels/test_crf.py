@@ -28,8 +28,10 @@ def test_a_blended_link_survives_an_earlier_one_that_takes_its_watts():
 
     whole, heater = recording(test["mains"]), test["heater"].to_numpy()
     right, greedy = test["cooler"].to_numpy(), test["cooler"].to_numpy() + 0.3 * heater
-    assert np.abs(blended.predict_after(whole, [right], False) - heater).mean() < 5
-    found = [(m.predict_after(whole, [greedy], False) > 500).sum() for m in (blended, plain)]
+    opinion = blended.parents_opinion(whole)
+    assert np.abs(blended.predict_after(whole, [right], False, opinion) - heater).mean() < 5
+    links = (blended, opinion), (plain, None)
+    found = [(m.predict_after(whole, [greedy], False, own) > 500).sum() for m, own in links]
     assert found[0] > max(0.9 * (heater > 0).sum(), 2 * found[1])
 
 
