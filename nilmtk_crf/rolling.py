@@ -105,12 +105,15 @@ def repeats(steps: np.ndarray, lengths: np.ndarray, least: float, far: int) -> n
     """At each step over `least`, how many steps within `far` samples are about its size."""
     counts, start = np.zeros_like(steps), 0
     for length in lengths:
-        rows = start + np.flatnonzero(np.abs(steps[start : start + length]) > least)
-        sizes = steps[rows]
-        firsts, stops = np.searchsorted(rows, rows - far), np.searchsorted(rows, rows + far + 1)
-        for i, row in enumerate(rows):
-            for other in sizes[firsts[i] : stops[i]]:
-                counts[row] += abs(other - sizes[i]) < 0.06 * abs(sizes[i])
+        first = stop = 0  # of the run's large steps, those that are near
+        rows = [t for t in range(start, start + length) if abs(steps[t]) > least]
+        for row in rows:
+            while rows[first] < row - far:
+                first += 1
+            while stop < len(rows) and rows[stop] <= row + far:
+                stop += 1
+            for i in range(first, stop):
+                counts[row] += abs(steps[rows[i]] - steps[row]) < 0.06 * abs(steps[row])
         start += length
     return counts
 

@@ -1,6 +1,7 @@
 """One appliance's fitted CRF: features to state scores, to probabilities, to watts."""
 
 from dataclasses import asdict, dataclass, replace
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,15 +45,15 @@ class ApplianceCRF:
     score_trees: Forest | None = None  # None if only one state was ever seen
     watt_trees: Forest | None = None  # correct the watts within a state
 
-    def table(self, features: Features, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """The trees' inputs, (features, rows)."""
+    def columns(self, features: Features) -> list[np.ndarray]:
+        """The trees' inputs. Most are shared with other appliances, and none is copied."""
         known = features.common | features.near(*self.typical_watts)
-        return np.array([known[name][rows] for name in self.features])
+        return [known[name] for name in self.features]
 
     def base_scores(self, ceiling: np.ndarray) -> np.ndarray:
         floors = np.insert(self.states.bounds, 0, 0)
-        overdraws = OVERDRAW_SHARE * floors > np.maximum(ceiling, 0)[:, None] + OVERDRAW_WATTS
-        return self.prior - np.float32(OVERDRAW_PENALTY) * overdraws
+        overdraws = OVERDRAW_SHARE * floors[:, None] > np.maximum(ceiling, 0) + OVERDRAW_WATTS
+        return np.column_stack(self.prior[:, None] - np.float32(OVERDRAW_PENALTY) * overdraws)
 
     def for_averaging(self) -> "ApplianceCRF":
         """The same trees, to be read with a second opinion."""
@@ -60,15 +61,15 @@ class ApplianceCRF:
         return replace(self, stiffness=stiffness, calibration=AVERAGED_CALIBRATION)
 
     def read(self, features: Features, second: Opinion | None = None) -> "Evidence":
-        table, scores = self.table(features), self.base_scores(features.ceiling)
+        columns, scores = self.columns(features), self.base_scores(features.ceiling)
         if self.score_trees:
-            scores += self.score_trees.predict(table)
+            scores += self.score_trees.predict(columns)
         if second:
             # A mean of chances, not of scores: a model that is sure and wrong then has no veto.
             with np.errstate(divide="ignore"):
                 scores = np.log((_chances(scores) + _chances(second.scores)) / 2)
         second_watts = second.watts if second else None
-        return Evidence(table, scores, features.lengths, features.step_kinds, second_watts)
+        return Evidence(columns, scores, features.lengths, features.step_kinds, second_watts)
 
     def probabilities(self, evidence: "Evidence") -> np.ndarray:
         of_scores, of_transitions = self.calibration
@@ -87,13 +88,14 @@ class ApplianceCRF:
                 means[:, 0] = self.states.means[0]
             return (self.probabilities(evidence) * means).sum(axis=1)
         chances = evidence.probabilities(self.stiffness * self.transitions)
-        return self.watts_in((chances.cumsum(axis=1)[:, :-1] < 0.5).sum(axis=1), evidence)
+        up_to = np.array([*accumulate(chances.T)])  # cumsum is slow along a short axis
+        return self.watts_in((up_to[:-1] < 0.5).sum(axis=0), evidence)
 
     def watts_in(self, states: np.ndarray, evidence: "Evidence") -> np.ndarray:
         """Each sample's watts, given its state."""
         watts, on = self.states.levels[states], np.flatnonzero(states)
         if self.watt_trees:
-            table = self.watt_table(watts[on], evidence.table[:, on])
+            table = self.watt_table(watts[on], table_of(evidence.columns, on))
             watts[on] += self.watt_trees.predict(table)[:, 0]
         if evidence.second_watts is not None:
             watts[on] = (watts[on] + evidence.second_watts[on, states[on]]) / 2
@@ -139,7 +141,7 @@ class ApplianceCRF:
 class Evidence:
     """What one appliance's trees make of a recording."""
 
-    table: np.ndarray  # (features, samples)
+    columns: list[np.ndarray]  # the trees' inputs
     scores: np.ndarray  # (samples, states)
     lengths: np.ndarray
     step_kinds: np.ndarray
@@ -147,6 +149,11 @@ class Evidence:
 
     def probabilities(self, transitions: np.ndarray) -> np.ndarray:
         return forward_backward(self.scores, transitions, self.lengths, self.step_kinds)[0]
+
+
+def table_of(columns: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
+    """These rows of the columns, (features, rows)."""
+    return np.array([column.take(rows) for column in columns])
 
 
 def _chances(scores: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from nilmtk_crf.boosted.appliance import ApplianceCRF
+from nilmtk_crf.boosted.appliance import ApplianceCRF, table_of
 from nilmtk_crf.boosted.features import Features
 from nilmtk_crf.boosted.pieces import pieces
 from nilmtk_crf.boosted.sampling import sample_blocks
@@ -84,7 +84,8 @@ def gather(
             rows, lengths = np.flatnonzero(kept), kept_lengths(features.lengths, kept)
             at = piece.wide.start + rows
             facts = truth[at], labels[at], weights[at], house.mains[at], features.ceiling[rows]
-            parts.append(Rows(model.table(features, rows), *facts, kinds[rows], lengths))
+            table = table_of(model.columns(features), rows)
+            parts.append(Rows(table, *facts, kinds[rows], lengths))
     return Rows.join(parts), moves
 
 
