@@ -80,6 +80,8 @@ def test_the_demo_shows_ours_winning(cli):
     mae = comparison(pd.read_csv("nilmtk-mc-demo-2/metrics.csv"))["mae"]
     assert mae[["CRF", "MCNILM"]].max() < mae[["CO", "FHMM"]].min() / 4
     assert plt.imread("nilmtk-mc-demo-2/predictions.png").std() > 0
+    totals = pd.read_csv("nilmtk-mc-demo-2/breakdown/totals.csv", index_col="part")
+    assert totals.loc["kettle", "result"] == "found"
     assert not list(Path("nilmtk-mc-demo").iterdir())
 
 
