@@ -72,7 +72,7 @@ def alterations_in_test(training: pd.DataFrame) -> dict[str, Alteration]:
     return {"10% of test rows missing": rows_missing, **loads, "3 kW of solar": solar}
 
 
-def errors(task: Task, method: str, seed: int) -> Iterator[dict[str, Any]]:
+def errors(task: Task, method: str, seed: int, retrain: bool) -> Iterator[dict[str, Any]]:
     """Each appliance's test MAE under each alteration, and what always-off has on those rows."""
     rng = np.random.default_rng(seed)
     train, test, names = task.table("train"), task.table("test"), task.appliances
@@ -93,6 +93,8 @@ def errors(task: Task, method: str, seed: int) -> Iterator[dict[str, Any]]:
     yield from scored(AS_RECORDED, model, test)
     for title, alter in alterations_in_test(train[names]).items():
         yield from scored(title, model, alter(test, rng))
+    if not retrain:
+        return
     yield from scored("10% of training rows missing", fitted(rows_missing(train, rng)), test)
     for title, fault in PLUG_FAULTS.items():
         faulty = train.assign(**{name: fault(train[name], rng) for name in names})
@@ -119,12 +121,13 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--tasks", nargs="+", required=True)
     parser.add_argument("--method", default="crf", help=methods.HELP)
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--test-only", action="store_true", help="alter no training data")
     args = parser.parse_args(arguments)
     rows = [
         row
         for task in read_tasks(args.tasks_file, args.tasks)
         for seed in range(args.seeds)
-        for row in errors(task, args.method, seed)
+        for row in errors(task, args.method, seed, not args.test_only)
     ]
     print(summary(pd.DataFrame(rows)).round(2).to_string(na_rep=""))
 

@@ -17,6 +17,7 @@ LONGEST_PLUG = 60 * DAY
 LEAST_PEAK, LEAST_ROWS_ON = 50, 2  # for a plug to hold a machine
 MOST_STANDBY = 0.05  # of a plug's peak
 IDLING_ROWS = DAY // 4 + 1  # longer than any programme
+DEAD_ROWS = 21 * DAY
 MOST_OVERDRAWN = 0.1  # of the plugs' energy, beyond which mains is not on their clock
 MIXES, MIX_ROWS = 4, 14 * DAY
 MIX_START = pd.Timestamp("2000-01-01", tz="UTC")
@@ -28,7 +29,8 @@ def labelled(watts: pd.DataFrame, appliances: Sequence[str]) -> pd.DataFrame:
     Where a home has two of a kind, neither is the whole truth about that kind.
     """
     plugs = {name: [own for own in watts if _kind(own) == name] for name in appliances}
-    labels = {name: _without_idling(watts[own[0]]) for name, own in plugs.items() if len(own) == 1}
+    single = {name: _while_alive(watts[own[0]]) for name, own in plugs.items() if len(own) == 1}
+    labels = {name: _without_idling(plug) for name, plug in single.items()}
     return pd.DataFrame({MAINS: watts[MAINS], **labels}).dropna(subset=MAINS)
 
 
@@ -75,6 +77,12 @@ def training_frames(
 def _kind(column: str) -> str:
     kind = type_and_instance(column)[0]
     return SAME_KIND.get(kind, kind)
+
+
+def _while_alive(plug: pd.Series) -> pd.Series:
+    """A plug that has run, and then reads exactly 0 for its last weeks, has stopped reporting."""
+    silent = (plug.fillna(0) == 0)[::-1].cummin()[::-1]
+    return plug.mask(silent) if DEAD_ROWS <= silent.sum() < len(plug) else plug
 
 
 def _without_idling(plug: pd.Series) -> pd.Series:

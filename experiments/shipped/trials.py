@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from nilmtk_crf.boosted.imprint import imprint
 
 from experiments.awkward import solar
 from experiments.shipped.material import DAY
 from experiments.shipped.recordings import PERIOD
 from nilmtk_crf.base import ArrayDisaggregator
+from nilmtk_crf.composite.imprint import imprint
 from nilmtk_crf.host import frames, metrics
 from nilmtk_crf.support.saving import read_tree, write_tree
 from nilmtk_mc.breakdown.findings import Estimate, estimates_of
