@@ -53,6 +53,15 @@ def test_plugs_without_a_home_become_machines_or_other_loads(house):
     assert mix.max().to_dict() == {"mains": house["microwave"].max(), "fridge": 0, "kettle": 0}
 
 
+def test_a_plug_that_has_stopped_reporting_gives_no_labels():
+    index = pd.date_range("2024-01-01", periods=30 * 1440, freq="min")
+    kettle = np.where(np.arange(len(index)) % 1440 == 99, 2000.0, 0)
+    home = pd.DataFrame({"mains": 3000, "kettle": kettle, "microwave": kettle}, index)
+    home.loc[index[1440] :, "microwave"] = 0
+    counts = material.labelled(home, ["kettle", "microwave"]).count()
+    assert counts.to_dict() == {"mains": len(index), "kettle": len(index), "microwave": 100}
+
+
 def scores_of(ratios, **columns):
     usual = {"days": 28, "case": trials.AS_RECORDED, "appliance": "a", "ran": True, "kWh": 1.0}
     usual |= {"confidence": 0.9, "MAE": 1.0, "always-off MAE": 2.0}
