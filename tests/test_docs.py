@@ -27,7 +27,7 @@ def examples(page):
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda p: p.name)
 def test_examples_run(page, tmp_path, monkeypatch):
-    if page.name == "networks.md" and not find_spec("keras"):
+    if page.name in ("networks.md", "neural.md") and not find_spec("keras"):
         pytest.skip("needs the extra 'networks'")
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "example"}
