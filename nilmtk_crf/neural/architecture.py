@@ -6,7 +6,7 @@ from typing import Any
 FINE, COARSE = 32, 64  # channels at the sample period, and after the stride
 DILATIONS = (1, 2, 4, 8, 16, 1)
 REACH = sum(DILATIONS) + 8  # strides; no output depends on an input further away
-WATTS_WEIGHT = 1.0
+WATTS_WEIGHT = 3.0  # beside the cross-entropy
 
 
 @dataclass(frozen=True)

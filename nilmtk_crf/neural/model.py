@@ -18,6 +18,9 @@ from nilmtk_crf.support.keras_models import require_keras
 from nilmtk_crf.support.params import Params
 from nilmtk_crf.support.workers import Workers, derive_seed
 
+# In a new home the models miss far more runs than they make up, so the network leans towards on.
+LEANING = 0.5  # added to the scores of the on states
+
 
 class Output(NamedTuple):
     """Where an appliance's second opinion comes from."""
@@ -104,6 +107,8 @@ class NeuralCRF(BoostedCRF):
 
     def opinions(self, features: Features, workers: Workers) -> list[Opinion | None]:
         results = [network.predict(features.mains) for network in self.networks]
+        for scores, _ in results:
+            scores[:, 1:] += LEANING
         return [
             Opinion(*(table[:, : len(states), column] for table in results[network]))
             for states, (network, column) in zip(self.states, self.outputs, strict=True)

@@ -15,7 +15,7 @@ PRETRAINED = "pretrained"  # stands for that folder in commands and parameters
 class NetworkParams(Params):
     n_steps: PositiveInt | None = None
     """How many batches of composite homes the network trains on. By default from 2,000 for a
-    fortnight of recordings to 5,000 for seven months or more."""
+    fortnight of recordings to 4,000 for seven months or more."""
     start_from: Folder | None = None
     """The folder of a saved neural model whose network to begin with, or `"pretrained"` for the
     shipped one. The fitted model also keeps that model's other appliances."""

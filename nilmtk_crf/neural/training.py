@@ -22,7 +22,7 @@ STRIDE_SECONDS, STRIDES = 240, (2, 16)  # the fewest and the most samples in a s
 WINDOW = 96  # strides in a composite home
 BATCH_ROWS, LEAST_WINDOWS = 9216, 8
 BATCHES_AT_ONCE = 32  # drawing homes costs least in bulk
-STEPS, FORTNIGHT = (2000, 5000), 14 * 86_400
+STEPS, FORTNIGHT = (2000, 4000), 14 * 86_400
 LEARNING_RATE, WARM_UP = 0.005, 0.1  # the peak, and the share of the steps that leads to it
 TUNING_RATE = 0.4  # of the peak, for a network that begins from another
 
@@ -31,8 +31,8 @@ First = tuple[Network, list[int | None]]
 
 
 def steps_wanted(seconds: float) -> int:
-    """A recording eight times as long gets twice the steps."""
-    return int(np.clip(STEPS[0] * np.cbrt(seconds / FORTNIGHT), *STEPS))
+    """A recording sixteen times as long gets twice the steps."""
+    return int(np.clip(STEPS[0] * (seconds / FORTNIGHT) ** 0.25, *STEPS))
 
 
 def train(

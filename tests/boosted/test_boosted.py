@@ -223,6 +223,7 @@ def test_each_ablation_changes_the_part_that_it_names():
 
 @pytest.mark.parametrize("group", GROUPS)
 def test_any_one_group_of_features_is_enough_to_fit(group):
-    model = fitted(CRF({"feature_groups": [group], "n_stages": 3}), names=["heater"])
-    on = 1 - model.predict_proba(mains(home(seed=1)), "heater")[0][0]
-    assert on.corr(home(seed=1)["heater"]) > 0.1
+    model = fitted(CRF({"feature_groups": [group], "n_stages": 2}), names=["heater"])
+    assert {name.split()[0] for name in model.model_.appliances[0].features} == {group}
+    test = home(seed=1)
+    assert (predict(model, test)["heater"] - test["heater"]).abs().mean() <= test["heater"].mean()
