@@ -1,6 +1,8 @@
-"""LightGBM's trees as arrays, which run many times faster than in LightGBM itself.
+"""LightGBM's trees as arrays, and a kernel that runs them on hundreds of rows at a time.
 
 LightGBM grows a tree leaf by leaf: split `s` sends part of one leaf to the new leaf `s + 1`.
+Replaying the splits in order needs no branches, which makes it many times faster than
+LightGBM's own walk down each tree for each row.
 """
 
 from collections.abc import Sequence
@@ -9,14 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from nilmtk_crf.boosted.leaves import GROUP, LANES, add_trees
+from nilmtk_crf.support.compiling import kernel
 from nilmtk_crf.support.params import is_whole
 from nilmtk_crf.support.saving import check_array
 
 Table = np.ndarray | Sequence[np.ndarray]  # float32 (features, samples)
 
-ROWS_AT_ONCE = 129 * LANES  # an odd multiple, or features would compete for one part of the cache
-CACHE_LINE = 64  # bytes
+ROWS_AT_ONCE = 512
+ROWS_STACKED = 16 * ROWS_AT_ONCE + 16  # no power of two, or features would share cache lines
 
 
 @dataclass(frozen=True)
@@ -76,46 +78,37 @@ class Forest:
     def predict(self, table: Table) -> np.ndarray:
         """The summed outputs, (samples, outputs)."""
         self.check_features(len(table))
-        lefts, values = self._from_left_to_right()
-        used, features = np.unique(self.features, return_inverse=True)
-        trees = lefts, features.reshape(self.features.shape), self.thresholds, values
-        block = _aligned_zeros(len(used), ROWS_AT_ONCE)
         out = np.empty((len(table[0]), self.n_outputs), np.float32)
-        for start in range(0, len(out), ROWS_AT_ONCE):
-            count = min(ROWS_AT_ONCE, len(out) - start)
-            for column, feature in zip(block, used, strict=True):
-                column[:count] = table[feature][start : start + count]
-            sums = _aligned_zeros(self.n_outputs, count + -count % LANES)
-            add_trees(*trees, block, sums)
-            out[start : start + count] = sums[:, :count].T
+        for start in range(0, len(out), ROWS_STACKED):
+            block = np.array([column[start : start + ROWS_STACKED] for column in table], np.float32)
+            sums = np.zeros((self.n_outputs, block.shape[1]), np.float32)
+            _add(self.leaves, self.features, self.thresholds, self.values, block, sums)
+            out[start : start + ROWS_STACKED] = sums.T
         return out
 
-    def _from_left_to_right(self) -> tuple[np.ndarray, np.ndarray]:
-        """The leaves on each split's left, and their values, as `add_trees` takes them."""
-        n_trees, n_splits = self.leaves.shape
-        trees, n_groups = np.arange(n_trees), n_splits // GROUP + 1
-        is_split = np.minimum.accumulate(self.leaves >= 0, axis=1)
-        # How many leaves each leaf has become in the end, and how many are on each split's left.
-        sizes, on_left = np.ones(self.values.shape, int), np.zeros(self.leaves.shape, int)
-        for split, leaf in reversed(list(enumerate(self.leaves.T))):
-            on_left[:, split] = sizes[trees, leaf] * is_split[:, split]
-            sizes[trees, leaf] += sizes[:, split + 1] * is_split[:, split]
-        # Leaves that no split makes stay where they are, to the right of all others.
-        places = np.tile(np.arange(n_splits + 1), (n_trees, 1))
-        for split, leaf in enumerate(self.leaves.T):
-            place = places[trees, leaf] + on_left[:, split]
-            np.copyto(places[:, split + 1], place, where=is_split[:, split])
-        values = np.zeros((n_trees, n_groups * GROUP), np.float32)
-        np.put_along_axis(values, places, self.values, axis=1)
 
-        stop = places[:, None, 1:] - GROUP * np.arange(n_groups)[:, None]
-        first = stop - on_left[:, None]
-        lefts = (2**GROUP >> first.clip(0, GROUP)) - (2**GROUP >> stop.clip(0, GROUP))
-        return lefts.astype(np.int32), values.reshape(n_trees, n_groups, GROUP)
-
-
-def _aligned_zeros(n_rows: int, n_columns: int) -> np.ndarray:
-    """float32 that begins where a line of the processor's cache does."""
-    spare = np.zeros(n_rows * n_columns + CACHE_LINE, np.float32)
-    start = -spare.ctypes.data % CACHE_LINE // spare.itemsize
-    return spare[start : start + n_rows * n_columns].reshape(n_rows, n_columns)
+@kernel
+def _add(
+    leaves: np.ndarray,
+    features: np.ndarray,
+    thresholds: np.ndarray,
+    values: np.ndarray,
+    table: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    leaf_of = np.empty(ROWS_AT_ONCE, np.int32)
+    for start in range(0, table.shape[1], ROWS_AT_ONCE):
+        count = min(ROWS_AT_ONCE, table.shape[1] - start)
+        for tree in range(len(values)):
+            leaf_of[:] = 0
+            for split in range(leaves.shape[1]):
+                leaf, threshold = leaves[tree, split], thresholds[tree, split]
+                if leaf < 0:
+                    break
+                column = table[features[tree, split], start : start + count]
+                for i in range(count):
+                    moves = (leaf_of[i] == leaf) & (column[i] > threshold)
+                    leaf_of[i] = np.int32(split + 1) if moves else leaf_of[i]
+            sums, own = out[tree % len(out), start : start + count], values[tree]
+            for i in range(count):
+                sums[i] += own[np.uint32(leaf_of[i])]

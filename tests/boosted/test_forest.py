@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from nilmtk_crf.boosted.forest import ROWS_AT_ONCE, Forest
+from nilmtk_crf.boosted.forest import ROWS_STACKED, Forest
 
 
 def random_forest(n_leaves, rng):
@@ -25,8 +25,8 @@ def replayed(forest, table):
     return sums
 
 
-@pytest.mark.parametrize("n_rows", [0, 1, ROWS_AT_ONCE + 70])
-@pytest.mark.parametrize("n_leaves", [2, 15, 16, 17, 33, 256])
+@pytest.mark.parametrize("n_rows", [0, 1, ROWS_STACKED + 70])
+@pytest.mark.parametrize("n_leaves", [2, 16, 256])
 def test_trees_of_any_size_equal_their_splits_made_in_turn(n_leaves, n_rows):
     rng = np.random.default_rng(n_leaves)
     forest = random_forest(n_leaves, rng)
