@@ -104,7 +104,15 @@ def _begin_from(model: Any, first: Network, columns: list[int | None], levels: n
     new = np.zeros((len(old), 2, *levels.shape), np.float32)
     for appliance, column in enumerate(columns):
         if column is not None:
-            apart = np.abs(np.sqrt(levels[:, [appliance]]) - np.sqrt(first.levels[:, column]))
-            new[:, 0, :, appliance] = old[:, 0, apart.argmin(axis=1), column]
+            nearest = nearest_states(levels[:, appliance], first.levels[:, column])
+            new[:, 0, :, appliance] = old[:, 0, nearest, column]
     *kernel, bias = new.reshape(len(new), -1)
     model.layers[-1].set_weights([np.array(kernel), bias])
+
+
+def nearest_states(levels: np.ndarray, old_levels: np.ndarray) -> list[int]:
+    """Off stays off, and each on state gets the nearest old one. Levels may end in zeros."""
+    on = np.sqrt(np.trim_zeros(old_levels[1:], "b"))
+    if not len(on):
+        return [0] * len(levels)
+    return [0, *(1 + int(np.abs(on - np.sqrt(level)).argmin()) for level in levels[1:])]

@@ -13,6 +13,7 @@ from scipy.special import log_softmax
 from nilmtk_crf import LinearChainCRFDisaggregator as CRF
 from nilmtk_crf.neural import graph, network
 from nilmtk_crf.neural.architecture import Architecture, loss
+from nilmtk_crf.neural.training import nearest_states
 from nilmtk_crf.support import keras_models, saving
 from tests.helpers import NEURAL, fitted, frame, home, meters, predict, recording
 
@@ -77,7 +78,7 @@ def test_a_row_gets_the_same_scores_wherever_its_frame_or_piece_begins(model, mo
     np.testing.assert_allclose(later[400:], whole[403:], atol=1e-3)
 
 
-def test_a_saved_model_predicts_without_keras(model, folder, tmp_path):
+def test_a_saved_model_predicts_without_keras(model, folder):
     script = f"""
 import sys
 sys.modules["keras"] = sys.modules["tensorflow"] = None
@@ -100,6 +101,11 @@ def test_a_model_begins_from_another_and_keeps_its_other_appliances(model, folde
     np.testing.assert_array_equal(again.predict_arrays(test)[:, 2], kept)
     never_ran = fitted(CRF(NEURAL | {"start_from": folder}), table)
     np.testing.assert_array_equal(never_ran.predict_arrays(test)[:, 0], kept)
+
+
+def test_states_begin_from_states_that_the_first_model_really_had():
+    assert nearest_states(np.float32([0, 15, 2100]), np.float32([1, 90, 2000, 0])) == [0, 1, 2]
+    assert nearest_states(np.float32([0, 15]), np.float32([1, 0])) == [0, 0]
 
 
 def test_a_start_that_does_not_fit_is_refused_by_name(folder, tmp_path):

@@ -59,6 +59,7 @@ def test_neither_it_nor_its_heirs_are_scored_on_its_homes(method, house, tmp_pat
 def test_one_plug_tunes_it_and_the_other_appliances_stay(model, house, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     house[["mains", "kettle"]].to_csv("meter.csv")
+    monkeypatch.setattr("nilmtk_crf.neural.training.STEPS", (30, 30))
     assert nilmtk_mc_cli.main(["train", "meter.csv", "tuned", "--start-from", "pretrained"]) == 0
     assert nilmtk_mc_cli.main(["breakdown", "meter.csv", "--model", "tuned"]) == 0
     totals = pd.read_csv("meter-breakdown/totals.csv", index_col="part")

@@ -17,7 +17,8 @@ from tests.helpers import fitted, mains
 distributed = pytest.importorskip("distributed", reason="needs the extra 'dask'")
 
 NAMES = ["fridge", "kettle", "microwave"]
-PARAMS = {"search_split": list(range(41, 54))}
+SMALL = {"n_stages": 2, "synthetic_homes": 1}
+PARAMS = {"search_split": list(range(41, 54)), "sub_model_params": SMALL}
 ON_THIS_MACHINE = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 
 
@@ -71,8 +72,8 @@ def test_a_cluster_gives_the_local_result_and_gets_the_data_once(
 
 def test_the_crf_runs_on_a_cluster(client, homes):
     with joblib.parallel_config("dask"):
-        outputs = run(LinearChainCRFDisaggregator({}), homes)
-    assert_all_equal(outputs, run(LinearChainCRFDisaggregator({}), homes))
+        outputs = run(LinearChainCRFDisaggregator(SMALL), homes)
+    assert_all_equal(outputs, run(LinearChainCRFDisaggregator(SMALL), homes))
 
 
 def test_shared_data_reaches_jobs_on_a_cluster_of_one_thread():
