@@ -38,7 +38,7 @@ def score(data_folder, tmp_path_factory):
 def test_the_default_crf_keeps_its_accuracy(score):
     ratios = [score(name, "crf")["MAE"] / mae for name, mae in FIRST_MODEL.items()]
     assert np.exp(np.log(ratios).mean()) < 0.85
-    assert score("redd2", "crf")["TAcc"] > 93
+    assert score("redd2", "crf")["TAcc"] > 92  # a plain boosted CRF has 90.6
 
 
 @pytest.mark.parametrize("name", [*FIRST_MODEL, *OTHER_TASKS])

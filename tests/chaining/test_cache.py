@@ -98,14 +98,17 @@ def test_a_network_from_another_processor_misses(tmp_path, monkeypatch, fits):
     assert fits() == 2
 
 
-def test_table_4_resumes_only_on_the_same_readings(tmp_path, caplog):
-    caplog.set_level(logging.INFO)
-
+def test_table_4_resumes_only_on_the_same_readings(tmp_path):
     def alone(scale):
         homes = [building_of(home(seed=seed) * scale, ["heater"]) for seed in (0, 1)]
         protocol = Protocol("home", ["heater"], "co", (homes[:1], homes[1:]), 0.25, {})
         table, _ = table4(protocol, ["hart85"], ["default"], {}, 1, tmp_path)
         return float(table.rows[0][1][0].value)
 
-    assert alone(1) == alone(1) == pytest.approx(alone(2) / 2, rel=0.1)
-    assert caplog.text.count(" fitted on ") == 2 * 2  # alone and chained, at each scale
+    def written():
+        return {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.zip")}
+
+    first, files = alone(1), written()
+    assert files and alone(1) == first and written() == files
+    assert alone(2) == pytest.approx(2 * first, rel=0.1)
+    assert len(written()) == 2 * len(files)

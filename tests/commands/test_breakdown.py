@@ -111,7 +111,7 @@ def test_only_what_the_home_has_is_looked_for(breakdown, refused, model, days):
 def test_a_card_gives_the_ranges_of_its_own_model_only(breakdown, model, days, monkeypatch):
     rules = Rules(factors={3: {"fridge": 1.25, "kettle": 1000}, 28: {"fridge": 2}})
     card = Card(trained_on=["Some 1"], credits=["Thanks to Some."], rules=rules)
-    monkeypatch.setattr("nilmtk_mc.shipped.model.SHIPPED", Path())
+    monkeypatch.setattr("nilmtk_mc.shipped.card.SHIPPED", Path())
     Path(CARD_FILE).write_text(card.model_dump_json())
     assert breakdown(days["mains"])["kWh low"].isna().all()
 

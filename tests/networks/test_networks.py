@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from experiments.mc_paper.generality import lone_params
+from experiments.mc_paper.generality import by_default
 from nilmtk_crf.support import keras_models
 from nilmtk_mc import DAE, MCNILM
 from nilmtk_mc.networks.layouts import NO_ROW, DayImages, Windows
@@ -100,7 +100,7 @@ def test_a_network_that_overflows_is_an_error_not_zeros():
 @needs_keras
 @pytest.mark.parametrize(("name", "n_epochs"), [("dae", 12), ("treecnn", 120)])
 def test_table_4_gives_a_lone_network_the_epochs_of_a_parent_and_a_child(name, n_epochs):
-    assert lone_params(name, {}) == {"n_epochs": n_epochs}
+    assert by_default(name, {})["alone"]["sub_model_params"] == {"n_epochs": n_epochs}
 
 
 @needs_keras

@@ -12,7 +12,7 @@ from scipy.special import log_softmax
 
 from nilmtk_crf import LinearChainCRFDisaggregator as CRF
 from nilmtk_crf.neural import graph, network
-from nilmtk_crf.neural.architecture import Architecture, loss
+from nilmtk_crf.neural.architecture import WATTS_WEIGHT, Architecture, loss
 from nilmtk_crf.neural.training import nearest_states
 from nilmtk_crf.support import keras_models, saving
 from tests.helpers import NEURAL, fitted, frame, home, meters, predict, recording
@@ -56,7 +56,7 @@ def test_the_loss_counts_only_the_true_state_of_labelled_appliances():
     outputs = np.random.default_rng(0).normal(size=(2, 3, 2)).astype(np.float32)
     truth = np.zeros_like(outputs)
     truth[:, 2, 1] = 1, 0.25
-    expected = -log_softmax(outputs[0, :, 1])[2] + abs(outputs[1, 2, 1] - 0.25)
+    expected = -log_softmax(outputs[0, :, 1])[2] + WATTS_WEIGHT * abs(outputs[1, 2, 1] - 0.25)
     found = loss(truth[None, None], outputs.reshape(1, 1, -1))
     assert np.array(found).item() == pytest.approx(expected, rel=1e-5)
 

@@ -8,6 +8,7 @@ from threadpoolctl import ThreadpoolController, threadpool_limits
 from experiments.crf_paper.plain_crfsuite import PlainCRFsuite
 from experiments.tasks import mains_frames, read_tasks, training_frames
 from nilmtk_crf import LinearChainCRFDisaggregator
+from nilmtk_crf.host.metrics import right_states
 from nilmtk_crf.paper import chain, likelihood
 from nilmtk_crf.support.blas import one_blas_thread
 
@@ -226,4 +227,6 @@ def test_accuracy_on_an_excerpt_of_redd_house_2(data_folder):
     (task,) = read_tasks(data_folder / "tasks.toml", ["redd2"])
     test = task.table("test")
     crf = fitted(task.table("train"), task.appliances)
-    assert task.scores(test[task.appliances], predicted(crf, test))["Acc"] > 96.68 - 0.5
+    watts, states = predicted(crf, test), task.scoring_states()
+    right = [right_states(test[name], watts[name], states) for name in task.appliances]
+    assert 100 * np.mean(right) > 96.68 - 0.5

@@ -261,7 +261,7 @@ def test_a_model_that_was_trained_in_kilowatts_takes_them():
 @pytest.mark.parametrize("name", ["redd1", "refit2", "ukdale2", "redd2", "ampds_pq", "ampds_pi"])
 def test_real_recordings_are_left_alone(name, data_folder, caplog):
     (task,) = read_tasks(data_folder / "tasks.toml", [name])
-    table = read_recording(task.file, task.timezone)
+    table = read_recording(task.files[0], task.timezone)
     assert_left_alone(table, caplog, task.appliances)
     assert_left_alone(table.resample("1h").mean(), caplog, task.appliances)
     with pytest.raises(ValueError, match="in kW"):

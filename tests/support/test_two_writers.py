@@ -10,6 +10,7 @@ import pytest
 import nilmtk_mc_cli
 from nilmtk_crf.support.files import reserving, whole_file
 from nilmtk_mc.chaining.cache import Entry
+from nilmtk_mc.commands.demo import EXPERIMENT_TEXT
 from nilmtk_mc.user_files.writing import check_output
 
 fcntl = pytest.importorskip("fcntl")
@@ -121,8 +122,9 @@ def test_a_command_stops_at_an_output_that_another_run_holds(
 ):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "in.csv").touch()
+    (tmp_path / "in.yaml").write_text(EXPERIMENT_TEXT)
     with reserving():
         check_output(output, overwrite=True)
         assert Context().run(nilmtk_mc_cli.main, [*command.split(), "--overwrite"]) == 1
     assert f"{output} is being written by another run" in capsys.readouterr().err
-    assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]
+    assert {path.name for path in tmp_path.iterdir()} == {"in.csv", "in.yaml"}
