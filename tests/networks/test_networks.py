@@ -135,7 +135,7 @@ def test_any_back_end_will_do_since_keras_has_its_own_settings_file(monkeypatch)
 def test_many_threads_print_nothing_and_tensorflows_log_still_works():
     code = (
         "import logging; from tests.helpers import fitted, home, make;"
-        "table = home().assign(a=21, b=22, c=23);"
+        "table = home().eval('a = cooler / 2').eval('b = pump / 2').eval('c = heater / 2');"
         "fitted(make('dae', n_jobs=6), table, names=[*'abc', *home()][:6]);"
         "logging.getLogger('tensorflow').warning('heard')"
     )
