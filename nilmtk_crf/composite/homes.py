@@ -43,6 +43,9 @@ class CompositeHomes:
         weights = np.bincount(home)[home] ** (LENGTH_POWER - 1) * (parts.lived_in[home] + 1e-9)
         self._chances = np.cumsum(weights * (1 + busy / (busy.mean() + 1e-6)))
         self._generating, self._clock = parts.mains.generating(), time_of_day(parts.mains)
+        # A thermostat like one of these would differ from the real machine in its label alone.
+        cycling = [own for own in parts.machines if all(machine.cycles for machine in own)]
+        self._cycling_sizes = [machine.size for own in cycling for machine in own]
         self._edges = np.array([0, *(rows.stop for rows, _ in homes(parts.mains))])
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Recording, np.ndarray]:
@@ -61,7 +64,7 @@ class CompositeHomes:
         period, shape = parts.mains.period, (count, self._length)
         added = strangers(n_rows, period, [] if mix.lookalikes else sizes, rng).reshape(shape)
         added = (added + rng.normal(0, BASE_LOAD_SPREAD, (count, 1))) * ~real[:, None]
-        added += thermostats(n_rows, period, sizes or [0], rng).reshape(shape)
+        added += thermostats(n_rows, period, sizes or [0], self._cycling_sizes, rng).reshape(shape)
         added = np.where(self._generating[rows], added, np.maximum(added, -signals[..., 0]))
         added -= panels(n_rows, period, rng).reshape(shape)
         signals += added[..., None] * parts.per_watt

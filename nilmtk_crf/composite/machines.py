@@ -13,6 +13,7 @@ from nilmtk_crf.support.compiling import kernel
 
 FULL_SHARE = 0.5  # of a machine's peak: above it the machine heats, or does its main work
 EDGE_SHARE, EDGE_WATTS = 0.15, 20  # a change above both is a switch
+CYCLING_DUTY = 0.05
 FULL, EDGE, RISE = 1, 2, 4  # flags of a sample's phase
 CANDIDATES = 12  # of so many random rows, the nearest to a time of day is about an hour off
 
@@ -46,6 +47,11 @@ class Machine:
         return cls(
             time_of_day(home), watts, share, phases, switches, np.flatnonzero(rise), off, size
         )
+
+    @property
+    def cycles(self) -> bool:
+        """Whether it works at full power for much of the day, as a heat pump does."""
+        return bool((self.watts > max(self.size / 2, self.off)).mean() > CYCLING_DUTY)
 
     def replay(
         self,

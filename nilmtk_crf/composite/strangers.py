@@ -29,17 +29,20 @@ def strangers(
     """The watts of loads that each run once, and are not the size of any of `unlike`."""
     count = rng.poisson(STRANGERS_A_DAY * n_rows * period / DAY)
     watts = _log_uniform(STRANGER_WATTS, rng, count)
-    for size in unlike:
-        watts *= (watts > size * LOOKALIKE_RATIO) | (watts < size / LOOKALIKE_RATIO)
+    watts *= _differs(watts, unlike)
     starts = rng.uniform(0, n_rows, count)
     ends = starts + _log_uniform(STRANGER_SECONDS, rng, count) / period
     return _switched(n_rows, starts, ends, watts)
 
 
 def thermostats(
-    n_rows: int, period: float, like: Sequence[float], rng: np.random.Generator
+    n_rows: int,
+    period: float,
+    like: Sequence[float],
+    unlike: Sequence[float],
+    rng: np.random.Generator,
 ) -> np.ndarray:
-    """The watts of loads that cycle for days, as heat pumps do. Some are the size of `like`."""
+    """The watts of loads that cycle for days. Some are sized as `like`, and none as `unlike`."""
     total = np.zeros(n_rows, np.float32)
     for spell in _spells(n_rows, period, THERMOSTAT_SHARE, rng):
         length, size = spell.stop - spell.start, rng.choice(like) * rng.lognormal(0, 0.04)
@@ -51,7 +54,7 @@ def thermostats(
         switches = spans.cumsum().reshape(count, 2)
         starts, ends = (switches.round() if rng.random() < SHARP_SHARE else switches).T
         watts = size * rng.lognormal(0, 0.04 * rng.random() ** 2, count)
-        total[spell] = _switched(length, starts, ends, watts)
+        total[spell] = _switched(length, starts, ends, watts) * _differs(size, unlike)
     return total
 
 
@@ -68,6 +71,11 @@ def panels(n_rows: int, period: float, rng: np.random.Generator) -> np.ndarray:
         sun = np.clip(rng.uniform(0.5, 1) + clouds, 0.1, 1)
         total[spell] = rng.uniform(*PANEL_WATTS) * np.maximum(height, 0) * sun
     return total
+
+
+def _differs(watts: np.ndarray, sizes: Sequence[float]) -> np.ndarray:
+    apart = [(watts > size * LOOKALIKE_RATIO) | (watts < size / LOOKALIKE_RATIO) for size in sizes]
+    return np.all(apart, axis=0)
 
 
 def _spells(n_rows: int, period: float, share: float, rng: np.random.Generator) -> Iterator[slice]:

@@ -108,3 +108,14 @@ def test_a_run_that_the_plug_missed_is_not_labelled_off_in_the_background(nothin
     plug[97:100] = np.nan
     signals, made = drawn(recording(watts + 80), plug, Mix(0))
     assert not ((signals > 1000) & (made == 0)).any()
+
+
+@pytest.mark.parametrize(("pause", "has_twins"), [(40, False), (1420, True)])
+def test_a_machine_that_cycles_itself_gets_no_thermostat_for_a_twin(
+    pause, has_twins, nothing_added, monkeypatch
+):
+    monkeypatch.setattr(strangers, "THERMOSTAT_SHARE", 1)
+    watts = np.resize(np.r_[np.zeros(pause), np.full(20, 2000)], 5760)
+    signals, made = drawn(recording(watts + 80), watts, Mix(0))
+    peaks = (signals - made - 80).max(axis=(1, 2))
+    assert ((np.abs(peaks - 2000) < 150).mean() > 0.1) == has_twins
