@@ -34,7 +34,8 @@ def main() -> None:
     parser.add_argument("--method", default="crf", help=methods.HELP)
     parser.add_argument("--seeds", type=int, default=3)
     args = parser.parse_args()
-    rows, ratios = [], {}
+    rows: list[pd.DataFrame] = []
+    ratios = {}
     for task in read_tasks(args.tasks_file, args.tasks):
         chances, energies = zip(
             *(forecasts(task, args.method, seed) for seed in range(args.seeds)), strict=True
