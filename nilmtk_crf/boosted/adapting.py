@@ -58,28 +58,20 @@ def adapted(
     workers: Workers,
 ) -> BoostedCRF:
     """The model for this one home."""
-    if len(mains) * mains.period >= LEAST_SECONDS:
-        for _ in range(ROUNDS):
-            model = _taught_once(model, mains, appliances, params, workers)
+    if len(mains) * mains.period < LEAST_SECONDS:
+        return model
+    shared, settings = workers.share(mains), BoostedParams.model_validate(params)
+    seeds = [derive_seed(params["seed"], name, "adapt") for name in appliances]
+    for _ in range(ROUNDS):
+        teachers, beliefs = model.appliances, model.decode(_belief, mains, workers)
+        jobs = [
+            (shared, belief, teacher, settings, seed)
+            for belief, teacher, seed in zip(beliefs, teachers, seeds, strict=True)
+        ]
+        pupils = workers.map(_pupil, jobs, "Adapting")
+        own = [pupil or teacher for pupil, teacher in zip(pupils, teachers, strict=True)]
+        model = AdaptedCRF(own, model, [pupil is not None for pupil in pupils])
     return model
-
-
-def _taught_once(
-    model: BoostedCRF,
-    mains: Recording,
-    appliances: Sequence[Hashable],
-    params: Mapping[str, Any],
-    workers: Workers,
-) -> AdaptedCRF:
-    beliefs, shared = model.decode(_belief, mains, workers), workers.share(mains)
-    settings, seed = BoostedParams.model_validate(params), params["seed"]
-    jobs = [
-        (shared, belief, teacher, settings, derive_seed(seed, name, "adapt"))
-        for name, teacher, belief in zip(appliances, model.appliances, beliefs, strict=True)
-    ]
-    pupils = workers.map(_pupil, jobs, "Adapting")
-    own = [pupil or teacher for pupil, teacher in zip(pupils, model.appliances, strict=True)]
-    return AdaptedCRF(own, model, [pupil is not None for pupil in pupils])
 
 
 def unadapted(model: Any) -> Any:

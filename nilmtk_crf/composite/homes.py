@@ -52,10 +52,11 @@ class CompositeHomes:
         """A recording with one run for each home, and its watts, (samples, appliances)."""
         parts, mix, n_rows = self._parts, self._mix, count * self._length
         rows = self._stretches(count, rng)
-        signals, watts = self._backgrounds(rows, rng), np.zeros(parts.unknown[rows].shape, "f4")
+        clock, unknown = self._clock[rows], parts.unknown[rows]
+        signals, watts = self._backgrounds(rows, rng), np.zeros(unknown.shape, np.float32)
         for appliance, machines in enumerate(parts.machines):
-            self._add_machines(machines, self._clock[rows], signals, watts[..., appliance], rng)
-        watts[parts.unknown[rows]] = np.nan
+            self._add_machines(machines, clock, signals, watts[..., appliance], rng)
+        watts[unknown] = np.nan
 
         real = rng.random(count) < mix.real
         signals[real], watts[real] = parts.mains.signals[rows[real]], parts.watts[rows[real]]

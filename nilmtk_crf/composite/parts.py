@@ -39,19 +39,16 @@ class Parts:
                     unknown[own, appliance] = np.isnan(plug[keep])
         np.maximum(rest[:, 0], 0, out=rest[:, 0], where=~mains.generating())
         background = replace(mains, signals=rest)
-        lived_in = _movement(background) > LEAST_BACKGROUND * _movement(mains)
-        return cls(mains, watts, background, unknown, machines, lived_in, _per_watt(mains))
+        steps, of_rows = _steps(mains), mains.building_of_rows()
+        left, whole = (np.bincount(of_rows, np.abs(own[0])) for own in (_steps(background), steps))
+        lived_in = left > LEAST_BACKGROUND * whole
+        return cls(mains, watts, background, unknown, machines, lived_in, _per_watt(steps))
 
 
 def _steps(mains: Recording) -> np.ndarray:
     return np.array([x - shifted(x, mains.lengths, -1) for x in mains.signals.T.copy()], float)
 
 
-def _movement(mains: Recording) -> np.ndarray:
-    return np.bincount(mains.building_of_rows(), np.abs(_steps(mains)[0]))
-
-
-def _per_watt(mains: Recording) -> np.ndarray:
-    steps = _steps(mains)
+def _per_watt(steps: np.ndarray) -> np.ndarray:
     together = (steps * steps[0]).sum(axis=1)
     return np.array([1, *together[1:] / max(together[0], 1)], np.float32)
