@@ -1,6 +1,6 @@
 """Homes from a CSV or a NILMTK file, on a regular grid and ready for a model."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import reduce
 from operator import add
@@ -9,23 +9,15 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 import tables
-from nilmtk import DataSet, MeterGroup, TimeFrame
+from nilmtk import DataSet, TimeFrame
 
 from nilmtk_crf.host.dataset import open_dataset
-from nilmtk_crf.host.frames import ACTIVE, APPARENT, power_label
-from nilmtk_crf.host.meters import stored_readings
-from nilmtk_mc.datasets import lookup, strays, summary
+from nilmtk_crf.host.frames import ACTIVE, power_column, power_label
+from nilmtk_mc.datasets import lookup, summary
 from nilmtk_mc.datasets.exports import read_meter_csv
-from nilmtk_mc.datasets.names import (
-    MAINS,
-    MAINS_SIGNALS,
-    NoAppliance,
-    find_name,
-    no_appliance,
-    usual_name,
-    usual_names,
-)
+from nilmtk_mc.datasets.names import MAINS, MAINS_SIGNALS, find_name, usual_name, usual_names
 from nilmtk_mc.datasets.store import Metadata, meter_device
+from nilmtk_mc.datasets.strays import refuse_strays
 from nilmtk_mc.user_files.errors import about
 
 USUAL_PERIOD = 60
@@ -93,81 +85,53 @@ def _from_table(frame: pd.DataFrame, request: Request, path: Path) -> Home:
         metered = {name: metered[name] for name in wanted}
     mains, unused = mains[grid[MAINS].notna()], [n for n in renamed.values() if n not in metered]
     notes = [*frame.attrs.get("notes", ()), *summary.appliance_notes(metered, unused)]
-    return Home(mains, metered, _summary(path, mains, period, notes), period)
+    told = summary.describe_home(path, power_column(mains, MAINS), period, notes)
+    return Home(mains, metered, told, period)
 
 
 def _from_dataset(dataset: DataSet, buildings: Sequence[int], request: Request) -> list[Home]:
     elecs = {number: lookup.find_building(dataset, number) for number in buildings}
     span = lookup.window(request.start, request.end, dataset.metadata["timezone"])
-    meters = {}
+    wanted, meters = request.appliances, {}
     for number, elec in elecs.items():
         with about(f"building {number}"):
-            names = _names_in(elec, request.appliances)
-            meters[number] = lookup.find_mains(elec), lookup.find_meters(elec, names)
-    for name in request.appliances or ():
-        if not any(name in appliances for _, appliances in meters.values()):
-            known = (known for elec in elecs.values() for known in lookup.appliance_names(elec))
-            raise no_appliance(name, dict.fromkeys(known))
-    own_period = max(mains.sample_period() for mains, _ in meters.values())
+            names = lookup.appliance_names(elec) if wanted is None else wanted
+            meters[number] = lookup.find_mains(elec), *lookup.find_plugs(elec, names)
+    for name in wanted or ():
+        if all(name in absent for *_, absent in meters.values()):
+            first, (*_, absent) = next(iter(meters.items()))
+            raise ValueError(f"building {first}: {absent[name]}")
+    own_period = max(mains.sample_period() for mains, *_ in meters.values())
     period = request.period_for(own_period)
 
     homes = []
-    for number, (mains, appliances) in meters.items():
+    for number, (mains, plugs, _) in meters.items():
         with about(f"building {number}"):
             signals = _load(mains, MAINS, span, period)
-            watts, used = {}, []
-            for name, meter in appliances.items():
-                if _has_readings(meter, span):
-                    readings = _load(meter, name, span, period)
-                    watts[usual_name(name)] = readings[power_label(readings, name)]
-                    used.append(name)
+            watts, used = {}, {}
+            for name, meter in plugs.items():
+                with suppress(lookup.NoReadings):
+                    watts[usual_name(name)] = power_column(_load(meter, name, span, period), name)
+                    used[name] = meter
             title = f"Building {lookup.building_title(dataset, number)}"
             notes = summary.building_notes(dataset, number, used)
-            homes.append(Home(signals, watts, _summary(title, signals, period, notes), period))
-    for name in request.appliances or ():
+            told = summary.describe_home(title, power_column(signals, MAINS), period, notes)
+            homes.append(Home(signals, watts, told, period))
+    for name in wanted or ():
         if not any(usual_name(name) in home.appliances for home in homes):
             raise ValueError(f"{name!r} has no readings in the window; see --start and --end")
     return homes
-
-
-def _names_in(elec: MeterGroup, wanted: Sequence[str] | None) -> list[str]:
-    """Those of the wanted appliances that a building has."""
-    if wanted is None:
-        return lookup.appliance_names(elec)
-    names = []
-    for name in wanted:
-        with suppress(NoAppliance):
-            lookup.find_meter(elec, name)
-            names.append(name)
-    return names
-
-
-def _has_readings(meter: lookup.Meter, span: TimeFrame) -> bool:
-    try:
-        for part in lookup.parts(meter):
-            lookup.readings_within(part, span, "the meter")
-    except ValueError:
-        return False
-    return True
-
-
-def _summary(title: object, mains: pd.DataFrame, period: float, notes: Iterable[str]) -> str:
-    label = power_label(mains, MAINS)
-    kind = "apparent" if label == APPARENT else "active"
-    return summary.report(title, summary.describe_mains(mains[label], period, kind), notes)
 
 
 def _load(meter: lookup.Meter, what: str, span: TimeFrame, period: float) -> pd.DataFrame:
     """Power and current. The legs of a supply are added where all have readings."""
     legs = []
     for part in lookup.parts(meter):
-        lookup.readings_within(part, span, what)
-        readings = stored_readings(part, span)
+        readings = lookup.readings_within(part, span, what)
         useful = readings.columns.get_level_values(0).isin(["power", "current"])
         readings = readings.loc[:, useful]
-        if what == MAINS and (stray := strays.find_stray(readings.index)):
-            problem = strays.far_from_the_rest(stray, readings.index)
-            raise ValueError(f"{what}: {problem}; leave it out with --start or --end")
+        if what == MAINS:
+            refuse_strays(readings.index, lambda _: what, "leave it out with --start or --end")
         legs.append(_on_grid(readings, part.device, period))
     total = reduce(add, legs)
     return total[total[power_label(total, what)].notna()]

@@ -1,16 +1,27 @@
 """Finding buildings, meters and readings in a NILMTK file, with errors that say what it has."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import pandas as pd
 from nilmtk import Appliance, DataSet, ElecMeter, MeterGroup, TimeFrame
 
 from nilmtk_crf.host.dataset import local_time
-from nilmtk_crf.host.meters import Meter, condition, parts
+from nilmtk_crf.host.meters import Meter, parts, stored_readings
 from nilmtk_crf.support.quiet import quiet
-from nilmtk_mc.datasets.names import label, no_appliance, squash, type_and_instance, usual_name
+from nilmtk_mc.datasets.names import (
+    NoAppliance,
+    label,
+    no_appliance,
+    squash,
+    type_and_instance,
+    usual_name,
+)
+
+
+class NoReadings(ValueError):
+    """A user's mistake for mains, but only a missing plug for an appliance."""
 
 
 def find_building(dataset: DataSet, number: Any) -> MeterGroup:
@@ -35,11 +46,11 @@ def building_title(dataset: DataSet, number: int) -> str:
 def find_mains(elec: MeterGroup) -> Meter:
     if (mains := elec.mains()) is None:
         raise ValueError("there is no mains meter")
-    return _with_times(mains, "mains")
+    return mains
 
 
 def find_meter(elec: MeterGroup, name: Hashable) -> Meter:
-    """The meter of an appliance, by its type, its name in the raw data, or a synonym.
+    """The meter of an appliance, by its type, its name in the raw data, a synonym or its number.
 
     NILMTK's own lookup takes synonyms as equals, and so fails on a fridge beside a freezer.
     """
@@ -67,21 +78,33 @@ def find_meter(elec: MeterGroup, name: Hashable) -> Meter:
     for test in tests:
         meters = [meter for meter in sub_meters(elec) if any(map(test, meter.appliances))]
         if len(meters) == 1:
-            return _with_times(meters[0], text)
+            return meters[0]
         if meters:
             options = [labels[a] for m in meters for a in m.appliances if test(a)]
             raise ValueError(f"{text!r} could be {' or '.join(map(repr, options))}")
+    numbered = {str(meter.instance()): meter for meter in elec.submeters().meters}
+    if text in numbered:
+        return numbered[text]
     raise no_appliance(text, appliance_names(elec))
 
 
-def find_meters(elec: MeterGroup, names: Iterable[str]) -> dict[str, Meter]:
-    meters: dict[str, Meter] = {}
-    for name in names:
-        meter = find_meter(elec, name)
-        if twin := next((other for other in meters if meters[other] is meter), None):
-            raise ValueError(f"{twin!r} and {name!r} are the same meter")
-        meters[name] = meter
-    return meters
+def find_plugs(elec: MeterGroup, names: Sequence[str]) -> tuple[dict[str, Meter], dict[str, str]]:
+    """The meters of those appliances that a building has, and why it lacks each of the others."""
+    plugs: dict[str, Meter] = {}
+    absent = {}
+    # A meter goes to its own name before a synonym: a freezer is not the fridge beside it.
+    own_names = appliance_names(elec)
+    for name in sorted(dict.fromkeys(names), key=lambda name: name not in own_names):
+        try:
+            meter = find_meter(elec, name)
+        except NoAppliance as error:
+            absent[name] = str(error)
+            continue
+        if twin := next((other for other in plugs if plugs[other] is meter), None):
+            absent[name] = f"{twin!r} and {name!r} are the same meter"
+        else:
+            plugs[name] = meter
+    return {name: plugs[name] for name in names if name in plugs}, absent
 
 
 def appliance_names(elec: MeterGroup) -> list[str]:
@@ -105,27 +128,27 @@ def window(start: Any, end: Any, timezone: str | None) -> TimeFrame:
     return TimeFrame(first, last)
 
 
-def readings_within(meter: ElecMeter, span: TimeFrame, what: str) -> TimeFrame:
-    """From the first to the last reading in a span; an empty span is an error."""
+def readings_within(meter: ElecMeter, span: TimeFrame, what: str) -> pd.DataFrame:
+    """What a meter recorded in a span. Fewer than two readings are an error."""
     hdf = meter.store.store
     with quiet():
         if meter.key not in hdf:
-            raise ValueError(f"{what} is described in the file but has no readings")
-        rows = every_row = range(hdf.get_storer(meter.key).nrows)
-        if where := condition(span):
-            rows = hdf.select_as_coordinates(meter.key, where)
+            raise NoReadings(f"{what} is described in the file but has no readings")
+        try:
+            is_table = hdf.get_storer(meter.key).is_table
+        except TypeError:  # not pandas' at all
+            is_table = False
+        if not is_table or not isinstance(hdf.select(meter.key, stop=1).index, pd.DatetimeIndex):
+            raise ValueError(f"{what} ({meter.key}) is not a pandas table with a time index")
+        if len(readings := stored_readings(meter, span)) < 2:
+            first, last = hdf.select(meter.key, stop=1), hdf.select(meter.key, start=-1)
+            raise empty_window(what, span, first.index[0], last.index[0])
+    return readings
 
-        def time_of(row: int) -> pd.Timestamp:
-            return hdf.select(meter.key, start=row, stop=row + 1).index[0]
 
-        if len(rows) < 2:
-            raise empty_window(what, span, time_of(0), time_of(every_row[-1]))
-        return TimeFrame(time_of(rows[0]), time_of(rows[-1]))
-
-
-def empty_window(what: str, span: TimeFrame, first: pd.Timestamp, last: pd.Timestamp) -> ValueError:
+def empty_window(what: str, span: TimeFrame, first: pd.Timestamp, last: pd.Timestamp) -> NoReadings:
     start, end = (f"{t:%Y-%m-%d %H:%M}" if t else None for t in (span.start, span.end))
-    return ValueError(
+    return NoReadings(
         f"{what} has no readings from {start or 'the start'} to {end or 'the end'}; "
         f"it runs from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M}"
     )
@@ -141,23 +164,6 @@ def _local_time(value: Any, timezone: str | None) -> pd.Timestamp | None:
     if time is pd.NaT:
         raise ValueError(f"{value!r} is not a time such as 2024-01-31 or 2024-01-31 18:00")
     return local_time(time, timezone)
-
-
-def _with_times(meter: Meter, what: str) -> Meter:
-    """The meter, unless its readings cannot be selected by time."""
-    for part in parts(meter):
-        hdf = part.store.store
-        with quiet():
-            if part.key not in hdf:
-                continue
-            try:
-                is_table = hdf.get_storer(part.key).is_table
-                index = hdf.select(part.key, stop=1).index if is_table else None
-            except TypeError:  # not pandas' at all
-                index = None
-        if not isinstance(index, pd.DatetimeIndex):
-            raise ValueError(f"{what} ({part.key}) is not a pandas table with a time index")
-    return meter
 
 
 def sub_meters(elec: MeterGroup) -> list[Meter]:

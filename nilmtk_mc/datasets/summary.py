@@ -1,14 +1,13 @@
 """Saying what was read: the span of a recording, how much of it has readings, and its energy."""
 
-from bisect import bisect_left
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from nilmtk import DataSet, ElecMeter, TimeFrame
+from nilmtk import DataSet, ElecMeter
 
-from nilmtk_crf.host.frames import power_label
+from nilmtk_crf.host.frames import APPARENT, REACTIVE, power_label
 from nilmtk_crf.support.durations import in_hours
 from nilmtk_crf.support.quiet import quiet
 from nilmtk_mc.datasets import lookup
@@ -28,37 +27,33 @@ class Tally(NamedTuple):
     joules: float
 
 
-def describe_mains(watts: pd.Series, period: float, kind: str = "active") -> str:
+def describe_home(title: object, watts: pd.Series, period: float, notes: Iterable[str]) -> str:
     """The span of some sorted mains readings, the share of it that they cover, and their kWh."""
-    return _in_words([_tally([watts], period, period)], period, kind)
+    kind = {APPARENT: "apparent", REACTIVE: "reactive"}.get(watts.name, "active")
+    return _report(title, _in_words([_tally([watts], period, period)], period, kind), notes)
 
 
-def describe_building(
-    dataset: DataSet,
-    number: int,
-    span: TimeFrame | None = None,
-    appliances: Collection[str] | None = None,
-) -> str:
-    """A building's mains within a span, and which of its meters are used as `appliances`."""
+def describe_building(dataset: DataSet, number: int) -> str:
+    """A building's mains as it is stored, and its appliances."""
     elec, about_mains = dataset.buildings[number].elec, "no mains"
     if (mains := elec.mains()) is not None:
         period, legs = mains.sample_period(), lookup.parts(mains)
-        tallies = [
-            _tally(_watts(leg, span or TimeFrame()), period, leg.device["max_sample_period"])
-            for leg in legs
-        ]
+        with quiet():
+            tallies = [_tally(_watts(leg), period, leg.device["max_sample_period"]) for leg in legs]
         kind = "active" if "active" in lookup.power_types(mains) else "apparent"
         about_mains = _in_words(tallies, period, kind)
     title = f"Building {lookup.building_title(dataset, number)}"
-    return report(title, about_mains, building_notes(dataset, number, appliances))
+    return _report(title, about_mains, building_notes(dataset, number))
 
 
-def building_notes(dataset: DataSet, number: int, appliances: Collection[str] | None) -> list[str]:
+def building_notes(
+    dataset: DataSet, number: int, used: Mapping[str, lookup.Meter] | None = None
+) -> list[str]:
     """What a building's converter noted, and the meters that are used and left out."""
     building = dataset.buildings[number]
     names = lookup.appliance_names(building.elec)
     meters = dict(zip(names, lookup.sub_meters(building.elec), strict=True))
-    used = meters if appliances is None else lookup.find_meters(building.elec, appliances)
+    used = meters if used is None else used
     unused = [name for name in meters if not any(meters[name] is one for one in used.values())]
     shown = [_with_raw_name(name, meter) for name, meter in used.items()]
     return [*map(str, building.metadata.get("notes", ())), *appliance_notes(shown, unused)]
@@ -69,34 +64,21 @@ def appliance_notes(used: Collection[str], unused: Collection[str]) -> list[str]
     return notes + ([f"Meters not used: {', '.join(unused)}"] if unused else [])
 
 
-def report(title: object, about_mains: str, notes: Iterable[str]) -> str:
+def _report(title: object, about_mains: str, notes: Iterable[str]) -> str:
     return "\n  ".join([f"{title}: {about_mains}", *notes])
 
 
 def _with_raw_name(name: str, meter: lookup.Meter) -> str:
     raw = [str(item.metadata.get("original_name", name)) for item in meter.appliances]
-    return name if squash(name) in map(squash, raw) else f"{name} ({raw[0]})"
+    return name if not raw or squash(name) in map(squash, raw) else f"{name} ({raw[0]})"
 
 
-def _watts(meter: ElecMeter, span: TimeFrame) -> Iterator[pd.Series]:
+def _watts(meter: ElecMeter) -> Iterator[pd.Series]:
     """A meter's power in pieces, since years of seconds may not fit in memory."""
-    lookup.readings_within(meter, span, "mains")
     hdf = meter.store.store
-
-    def select(start: int, stop: int) -> pd.DataFrame:
-        with quiet():
-            return hdf.select(meter.key, start=start, stop=stop)
-
-    def row_at(time: pd.Timestamp) -> int:
-        return bisect_left(rows, time, key=lambda row: select(row, row + 1).index[0])
-
-    with quiet():
-        rows = range(hdf.get_storer(meter.key).nrows)
-    start, stop = row_at(span.start) if span.start else 0, row_at(span.end) if span.end else None
-    inside = rows[start:stop]
-    for first in inside[::ROWS_AT_ONCE]:
-        readings = select(first, min(first + ROWS_AT_ONCE, inside.stop))
-        yield readings[power_label(readings, "mains")].sort_index()
+    for start in range(0, hdf.get_storer(meter.key).nrows, ROWS_AT_ONCE):
+        readings = hdf.select(meter.key, start=start, stop=start + ROWS_AT_ONCE)
+        yield readings[power_label(readings, "mains")]
 
 
 def _tally(pieces: Iterable[pd.Series], period: float, longest_step: float) -> Tally:

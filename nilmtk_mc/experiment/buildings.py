@@ -10,10 +10,10 @@ import pandas as pd
 from nilmtk import ElecMeter, MeterGroup, TimeFrame
 
 from nilmtk_crf.host import frames
-from nilmtk_crf.host.meters import period_means, stored_readings
+from nilmtk_crf.host.meters import period_means
 from nilmtk_mc.datasets import lookup
-from nilmtk_mc.datasets.names import MAINS, MAINS_TYPES, NoAppliance
-from nilmtk_mc.datasets.strays import far_from_the_rest, find_stray
+from nilmtk_mc.datasets.names import MAINS, MAINS_TYPES
+from nilmtk_mc.datasets.strays import refuse_strays
 
 USUAL_POWER = {"mains": MAINS_TYPES, "appliance": MAINS_TYPES}
 
@@ -82,32 +82,13 @@ class Meters:
     absent: dict[str, str]
 
 
-class _NoReadings(ValueError):
-    """A mistake in the experiment for mains, but only a missing plug for an appliance."""
-
-
 def share_rows(one: Building, other: Building) -> bool:
     # Windows that meet within a period both have a row for it.
     return len(one.mains.index.intersection(other.mains.index)) > 1
 
 
 def find_meters(elec: MeterGroup, appliances: Sequence[str]) -> Meters:
-    plugs: dict[str, lookup.Meter] = {}
-    absent = {}
-    # A meter goes to its own name before a synonym: a freezer is not the fridge beside it.
-    own_names = lookup.appliance_names(elec)
-    for name in sorted(appliances, key=lambda name: name not in own_names):
-        try:
-            meter = _find_plug(elec, name)
-        except NoAppliance as error:
-            absent[name] = str(error)
-            continue
-        if twin := next((other for other in plugs if plugs[other] is meter), None):
-            absent[name] = f"{twin!r} and {name!r} are the same meter"
-        else:
-            plugs[name] = meter
-    in_order = {name: plugs[name] for name in appliances if name in plugs}
-    return Meters(lookup.find_mains(elec), in_order, absent)
+    return Meters(lookup.find_mains(elec), *lookup.find_plugs(elec, appliances))
 
 
 def read_building(
@@ -130,7 +111,7 @@ def read_building(
         label = _power_label(meter, name, power["appliance"])
         try:
             watts = _read(meter, name, span, period, [label]).iloc[:, 0].reindex(mains.index)
-        except _NoReadings as error:
+        except lookup.NoReadings as error:
             absent[name] = str(error)
             continue
         if watts.count():
@@ -138,17 +119,6 @@ def read_building(
         else:
             absent[name] = f"{name} has no readings at the times at which mains has"
     return Building(mains, pd.DataFrame(plugs, mains.index, dtype=np.float32), absent)
-
-
-def _find_plug(elec: MeterGroup, name: str) -> lookup.Meter:
-    try:
-        return lookup.find_meter(elec, name)
-    except NoAppliance:
-        # NILMTK also knows a meter by its number.
-        numbered = {str(meter.instance()): meter for meter in elec.submeters().meters}
-        if name not in numbered:
-            raise
-        return numbered[name]
 
 
 def _power_label(meter: lookup.Meter, what: str, kinds: Sequence[str]) -> tuple[str, str]:
@@ -169,12 +139,7 @@ def _read(
 
 
 def _checked_readings(part: ElecMeter, what: str, span: TimeFrame, period: int) -> pd.DataFrame:
-    try:
-        recorded = lookup.readings_within(part, span, what)
-    except ValueError as error:
-        raise _NoReadings(error) from None
-    readings = stored_readings(part, span)
-    if stray := find_stray(readings.index):
-        raise ValueError(f"in {what}, {far_from_the_rest(stray, readings.index)}")
-    frames.check_size(int(recorded.timedelta.total_seconds() / period))
+    readings = lookup.readings_within(part, span, what)
+    refuse_strays(readings.index, lambda _: what, "leave it out with start_time or end_time")
+    frames.check_size(int((readings.index[-1] - readings.index[0]).total_seconds() / period))
     return readings

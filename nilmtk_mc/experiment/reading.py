@@ -54,7 +54,7 @@ def read_data(experiment: Mapping[str, Any], tell: Callable[[str], None] | None 
             with about(window):
                 building = read_building(meters, span, period, power, signals)
                 if tell:
-                    tell(_describe(window, building, dataset, period))
+                    tell(_describe(window, building, meters, dataset, period))
             getattr(data, window.stage)[window] = building
     checks.check_metered(data.train, experiment["appliances"])
     data = Data(*(_usable(buildings, experiment) for buildings in data))
@@ -82,17 +82,17 @@ def _find(experiment: Mapping[str, Any], files: ExitStack) -> Iterator[tuple[Win
                 yield window, _Found(opened[path], meters, span)
 
 
-def _describe(window: Window, building: Building, dataset: DataSet, period: int) -> str:
-    _, kind = building.mains.columns[0]
-    named = [name for name in building.plugs if not name.isdigit()]  # the rest go by meter number
-    notes = summary.building_notes(dataset, window.number, named)
+def _describe(
+    window: Window, building: Building, meters: Meters, dataset: DataSet, period: int
+) -> str:
+    used = {name: meters.plugs[name] for name in building.plugs}
+    notes = summary.building_notes(dataset, window.number, used)
     shares = building.plugs.notna().mean()
     if partly := [f"{name} {share:.0%}" for name, share in shares.items() if share < 0.99]:
         notes.append(f"Plugs with readings for only a part of mains: {', '.join(partly)}")
     if building.absent:
         notes.append(f"Not metered here: {', '.join(building.absent)}")
-    about_mains = summary.describe_mains(building.mains.iloc[:, 0], period, kind)
-    return summary.report(window, about_mains, notes)
+    return summary.describe_home(window, building.mains.iloc[:, 0], period, notes)
 
 
 def _shared_first(kinds: Sequence[str], meters: Sequence[lookup.Meter]) -> list[str]:

@@ -83,9 +83,9 @@ def find_sensors(layout: Layout, table: Table, options: Options) -> list[Sensor]
 
 def _clock_times(stamps: pd.DataFrame, options: Options) -> pd.DatetimeIndex:
     clock = times.clock_times(stamps, options.date_order)
-    if stray := strays.find_stray(ordered := clock.sort_values()):
-        problem = strays.far_from_the_rest(stray, ordered)
-        raise ValueError(f"line {stamps.index[clock == stray][0]}: {problem}; correct or remove it")
+    strays.refuse_strays(
+        clock.sort_values(), lambda t: f"line {stamps.index[clock == t][0]}", "correct or remove it"
+    )
     return clock
 
 

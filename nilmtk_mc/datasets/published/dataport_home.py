@@ -88,9 +88,9 @@ class _Table:
             times[local] = zones.localize(pd.DatetimeIndex(times[local]), timezone).asi8
         self.times, self._places = np.unique(times, return_inverse=True)
         index = pd.to_datetime(self.times, utc=True).tz_convert(timezone)
-        if stray := strays.find_stray(index):
-            export = self._export_of(int(np.argmax(times == stray.value)))
-            raise ValueError(f"{export}: {strays.far_from_the_rest(stray, index)}; mend that row")
+        strays.refuse_strays(
+            index, lambda t: self._export_of(int(np.argmax(times == t.value))), "mend that row"
+        )
 
     def column(self, name: str) -> np.ndarray:
         """Watts at each of `times`. Of several readings at one time the first is kept."""

@@ -43,11 +43,12 @@ def convert_described(
     timezone = descriptions.dataset["timezone"]
     with new_store(output, timezone) as store, reading_bar(paths) as bar:
         for building, files in buildings:
-            notes, extremes = list(building.get("notes", ())), _Extremes()
+            notes = list(building.get("notes", ()))
+            extremes: dict[int, str] = {}
             for file in files:
                 with about(file.path):
                     notes += _copy(file, building["instance"], store, extremes, bar)
-            extremes.refuse_strays(timezone)
+            _refuse_strays(extremes, timezone)
             if present := store.meters(building["instance"]):
                 described = restrict(building, present)
                 store.describe_building(described | {"notes": notes} if notes else described)
@@ -63,29 +64,19 @@ def one_of_each(found: Iterable[tuple[int, Path]], what: str) -> dict[int, Path]
     return paths
 
 
-class _Extremes:
-    """The earliest and latest times of each chunk, among which a mistyped year would be.
+def _refuse_strays(places: Mapping[int, str], timezone: str) -> None:
+    """A whole building is judged at once, since one plug may well be idle for a year."""
+    times = pd.to_datetime(sorted(places), utc=True).tz_convert(timezone)
+    strays.refuse_strays(times, lambda stray: places[stray.value], "mend that row")
 
-    A whole building is judged at once, since one plug may well be idle for a year.
+
+def _copy(
+    file: RawFile, building: int, store: Store, extremes: dict[int, str], bar: tqdm
+) -> list[str]:
+    """Returns notes on what was left out.
+
+    `extremes` gets the place of each chunk's earliest and latest times, as a mistyped year is one.
     """
-
-    def __init__(self) -> None:
-        self._places: dict[int, str] = {}
-
-    def add(self, times: np.ndarray, rows: pd.Index, path: Path) -> None:
-        ordered, each = np.unique(times, return_index=True)[1], strays.MOST_STRAYS + 1
-        for position in [*ordered[:each], *ordered[-each:]]:
-            self._places.setdefault(times[position], f"{path}: row {rows[position] + 1}")
-
-    def refuse_strays(self, timezone: str) -> None:
-        times = pd.to_datetime(sorted(self._places), utc=True).tz_convert(timezone)
-        if stray := strays.find_stray(times):
-            problem = strays.far_from_the_rest(stray, times)
-            raise ValueError(f"{self._places[stray.value]}: {problem}; mend that row")
-
-
-def _copy(file: RawFile, building: int, store: Store, extremes: _Extremes, bar: tqdm) -> list[str]:
-    """Returns notes on what was left out."""
     if not file.path.stat().st_size:
         return []
     used = {file.time, *(position for columns in file.meters.values() for position in columns)}
@@ -111,7 +102,9 @@ def _copy(file: RawFile, building: int, store: Store, extremes: _Extremes, bar: 
             sound = chunk[file.faulty].to_numpy() != 1
             chunk, seconds, n_faulty = chunk[sound], seconds[sound], n_faulty + (~sound).sum()
         times = np.round(seconds * 1e3).astype(np.int64) * 10**6
-        extremes.add(times, chunk.index, file.path)
+        ordered, each = np.unique(times, return_index=True)[1], strays.MOST_STRAYS + 1
+        for at in [*ordered[:each], *ordered[-each:]]:
+            extremes.setdefault(times[at], f"{file.path}: row {chunk.index[at] + 1}")
         for meter, columns in file.meters.items():
             rows: slice | np.ndarray = slice(None)
             if span := file.spans.get(meter):

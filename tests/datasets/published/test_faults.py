@@ -53,7 +53,8 @@ def test_refit_plugs_have_the_names_of_its_own_list(tmp_path, out):
         for house, plugs in REFIT.items():
             number = house - (house > 14)
             _sanity_check_appliances(dataset.store.load_metadata(f"/building{number}"))
-            meters = lookup.find_meters(dataset.buildings[number].elec, plugs)
+            meters, absent = lookup.find_plugs(dataset.buildings[number].elec, list(plugs))
+            assert not absent
             assert {name: readings(meter).iloc[0] for name, meter in meters.items()} == plugs
         assert len(dataset.buildings[12].elec.meters) == 7
         notes = {n: str(home.metadata.get("notes")) for n, home in dataset.buildings.items()}
@@ -121,7 +122,9 @@ def converted(source, out):
     datasets.convert_dataport(source, out)
     with stock(out) as dataset:
         elec = dataset.buildings[1].elec
-        meters = {"mains": elec.mains(), **lookup.find_meters(elec, lookup.appliance_names(elec))}
+        plugs, absent = lookup.find_plugs(elec, lookup.appliance_names(elec))
+        assert not absent
+        meters = {"mains": elec.mains(), **plugs}
         watts = {name: readings(meter) for name, meter in meters.items()}
         by_minute = {
             name: w.set_axis(w.index.minute).reindex(range(5)) for name, w in watts.items()
