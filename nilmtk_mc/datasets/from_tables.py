@@ -10,7 +10,7 @@ import pandas as pd
 from nilmtk_crf.host.frames import ACTIVE
 from nilmtk_crf.support.files import PathLike, reserving
 from nilmtk_mc.datasets.names import MAINS, MAINS_SIGNALS, MAINS_TYPES, describe_appliances
-from nilmtk_mc.datasets.store import Measurement, Metadata, Store, meter_device, new_store
+from nilmtk_mc.datasets.store import Measurement, Metadata, Store, new_store
 from nilmtk_mc.datasets.zones import zone_name
 from nilmtk_mc.user_files.writing import check_output
 
@@ -48,11 +48,10 @@ def write_dataset(
     if first is None:
         raise ValueError("there are no buildings to write")
 
-    devices: dict[str, Metadata] = {}
     with new_store(output, zone_name(_times(*first))) as store:
         for building, frame in chain([first], numbered):
-            devices |= _write_building(store, building, frame, mains_type, notes)
-        store.describe_dataset({"name": Path(output).stem}, devices)
+            _write_building(store, building, frame, mains_type, notes)
+        store.describe_dataset({"name": Path(output).stem})
 
 
 def _times(building: int, frame: pd.DataFrame) -> pd.DatetimeIndex:
@@ -66,8 +65,7 @@ def _times(building: int, frame: pd.DataFrame) -> pd.DatetimeIndex:
 
 def _write_building(
     store: Store, building: int, frame: pd.DataFrame, mains_type: str, notes: Sequence[str]
-) -> dict[str, Metadata]:
-    """Returns the meter devices that the building refers to."""
+) -> None:
     if not isinstance(building, int | np.integer) or building < 1:
         raise ValueError(f"buildings are numbered from 1, not {building!r}")
     names = [str(name) for name in frame.columns]
@@ -89,7 +87,6 @@ def _write_building(
     meters: list[dict[str, Measurement]] = [mains]
     meters += [{name: ACTIVE} for name in appliances if name in columns]
 
-    devices = {}
     metadata: Metadata = {"instance": int(building), "elec_meters": {}, "appliances": []}
     for meter, measurements in enumerate(meters, 1):
         values = np.column_stack([columns[name].astype(np.float32) for name in measurements])
@@ -97,11 +94,9 @@ def _write_building(
         if np.isinf(values).any():
             raise ValueError(f"{name!r} of building {building} has an infinite reading")
         store.append(building, meter, times, values, kinds)
-        device = meter_device(np.sort(times[~np.isnan(values[:, 0])], kind="stable"), kinds)
-        devices[device["model"]] = device
+        device = store.add_device(np.sort(times[~np.isnan(values[:, 0])], kind="stable"), kinds)
         wiring = {"site_meter": True} if name == MAINS else {"submeter_of": 1}
-        metadata["elec_meters"][meter] = {"device_model": device["model"], **wiring}
+        metadata["elec_meters"][meter] = device | wiring
         if name != MAINS:
             metadata["appliances"].append({**appliances[name], "meters": [meter]})
     store.describe_building(metadata | ({"notes": list(notes)} if notes else {}))
-    return devices

@@ -1,7 +1,7 @@
 """Writing NILMTK's HDF5 format, a piece at a time."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,7 @@ class Store:
         self._timezone = timezone
         self._latest: dict[tuple[int, int], int] = {}
         self._unsorted: set[tuple[int, int]] = set()
+        self.devices: dict[str, Metadata] = {}  # those that the buildings refer to
 
     def append(
         self,
@@ -69,6 +70,12 @@ class Store:
             expectedrows=ROWS_AT_ONCE,
         )
 
+    def add_device(self, times: np.ndarray, measurements: Sequence[Measurement]) -> Metadata:
+        """Keep the `meter_device` of these times. Returns how a meter refers to it."""
+        device = meter_device(times, measurements)
+        self.devices[device["model"]] = device
+        return {"device_model": device["model"]}
+
     def meters(self, building: int) -> set[int]:
         """The meters of a building that have readings."""
         return {meter for home, meter in self._latest if home == building}
@@ -87,14 +94,11 @@ class Store:
         self._hdf.close()
         self._hdf.open("a", **SMALL_CACHES)
 
-    def describe_dataset(self, metadata: Metadata, devices: Mapping[str, Metadata]) -> None:
+    def describe_dataset(self, metadata: Metadata) -> None:
         if not self._latest:
             raise ValueError("the input holds no readings")
-        self._hdf.root._v_attrs.metadata = {
-            **metadata,
-            "timezone": self._timezone,
-            "meter_devices": dict(devices),
-        }
+        added = {"timezone": self._timezone, "meter_devices": self.devices}
+        self._hdf.root._v_attrs.metadata = metadata | added
 
     def _sort(self, building: int, meter: int) -> None:
         readings = self._hdf.select(_location(building, meter))

@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -30,13 +29,8 @@ OTHER_ENERGIES = {1 / 3600: "Ws", 1 / 60: "Wmin"}
 STATE_THE_UNIT = "to keep it, use --unit 'COLUMN=UNIT'"
 
 
-class Result(NamedTuple):
-    watts: pd.DataFrame
-    became: list[str]  # sentences for the user
-    losses: list[str]
-
-
-def build_frame(roles: Roles, time_title: str, options: Options) -> Result:
+def build_frame(roles: Roles, time_title: str, options: Options) -> tuple[pd.DataFrame, list[str]]:
+    """The watts, and sentences on what was lost. `attrs["notes"]` says what each column became."""
     mains, left_out = roles.drawn + roles.returned, dict(roles.left_out)
     on_change = True if re.search("(?i)changed|last.?updated", time_title) else None
     on_change = options.logged == "on-change" if options.logged else on_change
@@ -88,7 +82,8 @@ def build_frame(roles: Roles, time_title: str, options: Options) -> Result:
     became += [f"{name} is {source([sensor])}" for name, sensor in others.items()]
     if period := frame.attrs.get("period"):
         became.append(f"The rows are not evenly spaced, so they were averaged over {period} s")
-    return Result(watts, became, losses + _left_out_in_words(left_out))
+    watts.attrs["notes"] = became
+    return watts, losses + _left_out_in_words(left_out)
 
 
 def _hold_lone_readings(sensors: list[Sensor]) -> None:
@@ -117,12 +112,13 @@ def _read_sensors(
 
     stated = [one.title.unit for one in [*mains, *roles.others.values()]]
     has_kilowatts = any(unit.scale == 1000 and unit.quantity in units.POWERS for unit in stated)
-    for sensor in mains if has_kilowatts else []:
-        _refuse_without_unit(sensor, unit_of[sensor])
+    for sensor in [*mains, *roles.others.values()] if has_kilowatts else []:
+        unit, name = units.unit_of(sensor.title, options.unit), sensor.title.text
+        is_needed = sensor in mains or (sensor.title.is_appliance and unit.quantity != "energy")
+        if is_needed and unit.scale is None:
+            raise ValueError(f"{name!r} has no unit, and other columns are kW; use --unit kW or W")
     for sensor in roles.others.values():
         unit = units.unit_of(sensor.title, options.unit)
-        if has_kilowatts and sensor.title.is_appliance and unit.quantity != "energy":
-            _refuse_without_unit(sensor, unit)
         if not np.isfinite(sensor.rows["value"]).any() and not sensor.title.is_appliance:
             left_out[sensor] = "no readings"
         elif unit.scale is None and (has_kilowatts or unit.quantity == "energy"):
@@ -132,12 +128,6 @@ def _read_sensors(
         else:
             readings[sensor], unit_of[sensor] = table, unit
     return readings, units.settle_totals(unit_of, readings, mains), losses
-
-
-def _refuse_without_unit(sensor: Sensor, unit: Unit) -> None:
-    if unit.scale is None:
-        name = sensor.title.text
-        raise ValueError(f"{name!r} has no unit, and other columns are kW; use --unit kW or W")
 
 
 def _on_one_index(converted: dict[Sensor, Converted], mains: list[Sensor]) -> pd.DataFrame:

@@ -45,7 +45,9 @@ class Intervals(NamedTuple):
     is_steady: bool  # whether its rows are all one period long, and so need no grid
 
 
-def find_rhythm(times: np.ndarray, values: np.ndarray, on_change: bool | None) -> Rhythm:
+def find_rhythm(
+    times: np.ndarray, values: np.ndarray, on_change: bool | None, holds_for_ever: bool = False
+) -> Rhythm:
     """From two or more sorted times; `on_change` is None if the readings are to show it."""
     steps = np.diff(times) / SECOND
     periods = _periods(steps)
@@ -63,9 +65,8 @@ def find_rhythm(times: np.ndarray, values: np.ndarray, on_change: bool | None) -
     long_step = np.quantile(steps, 0.9, method="lower")
     longest = GAP * periods if is_regular else np.full(len(times), 3 * long_step)
     if on_change:
-        longest = np.where(
-            values == 0, FOR_EVER, np.maximum(longest, max(LEAST_HOLD, 100 * long_step))
-        )
+        held = np.maximum(longest, max(LEAST_HOLD, 100 * long_step))
+        longest = np.where((values == 0) | holds_for_ever, FOR_EVER, held)
     return Rhythm(np.r_[steps, np.inf], periods, longest, bool(is_regular), bool(on_change))
 
 

@@ -7,7 +7,6 @@ import pandas as pd
 
 from nilmtk_mc.datasets.exports import counters
 from nilmtk_mc.datasets.exports.intervals import (
-    FOR_EVER,
     LEAST_HOLD,
     LEAST_REGULAR_SHARE,
     RUN,
@@ -49,7 +48,7 @@ def to_watts(readings: pd.DataFrame, unit: Unit, timing: Timing) -> Converted:
         how = "energy in each interval" if is_energy else ""
         return Converted(intervals_of(starts, seconds, watts, rhythm), how, [])
 
-    rhythm = _rhythm(times, values, timing)
+    rhythm = find_rhythm(times, values, timing.on_change, timing.holds_for_ever)
     seconds = rhythm.seconds
     if rhythm.on_change and (rest := (timing.last - times[-1]) / SECOND) <= rhythm.longest[-1]:
         seconds[-1] += rest
@@ -82,13 +81,6 @@ def with_usual_sign(converted: Converted, unit: Unit) -> Converted:
     return converted._replace(intervals=converted.intervals._replace(values=-watts), how=how)
 
 
-def _rhythm(times: np.ndarray, values: np.ndarray, timing: Timing) -> Rhythm:
-    rhythm = find_rhythm(times, values, timing.on_change)
-    if rhythm.on_change and timing.holds_for_ever:
-        rhythm.longest[:] = FOR_EVER
-    return rhythm
-
-
 def _stated_intervals(
     readings: pd.DataFrame, marks_end: bool
 ) -> tuple[np.ndarray, np.ndarray, Rhythm]:
@@ -119,10 +111,10 @@ def _lengths(rhythm: Rhythm) -> np.ndarray:
 
 def _from_totals(times: np.ndarray, totals: np.ndarray, timing: Timing) -> Converted:
     times, totals = times[~np.isnan(totals)], totals[~np.isnan(totals)]
-    rhythm = _rhythm(times, totals, timing)
+    rhythm = find_rhythm(times, totals, timing.on_change, timing.holds_for_ever)
     if rhythm.on_change and timing.last > times[-1]:  # a tariff that is not in force writes nothing
         times, totals = np.r_[times, timing.last], np.r_[totals, totals[-1]]
-        rhythm = _rhythm(times, totals, timing._replace(on_change=True))
+        rhythm = find_rhythm(times, totals, True, timing.holds_for_ever)
     keep = counters.without_glitches((times - times[0]) / SECOND, totals)
     times, totals = times[keep], totals[keep]
     seconds = np.diff(times) / SECOND

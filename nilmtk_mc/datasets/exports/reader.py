@@ -95,10 +95,8 @@ def read_meter_csv(
         words = ", ".join(repr(layout.header[at]) for at in table.labels)
         del table
         state_units(sensors, options)
-        watts, became, losses = build_frame(
-            assign_roles(sensors, options), layout.time_title, options
-        )
+        watts, losses = build_frame(assign_roles(sensors, options), layout.time_title, options)
     for loss in losses:
         log.warning("%s: %s", path, loss)
-    watts.attrs["notes"] = became + losses + ([f"Read as labels: {words}"] if words else [])
+    watts.attrs["notes"] += losses + ([f"Read as labels: {words}"] if words else [])
     return watts

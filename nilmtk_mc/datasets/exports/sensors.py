@@ -28,15 +28,13 @@ class Sensor:
     @property
     def has_readings(self) -> bool:
         """Cells such as "1.5 kW" count, so that they are refused and not passed over."""
-        values = self.rows["value"]
-        texts = self.unreadable.reindex(values.index[values == UNREADABLE])
-        return bool(np.isfinite(values).any() or texts.str.contains(r"\d").any())
+        has_digits = self.unreadable.str.contains(r"\d")
+        return bool(np.isfinite(self.rows["value"]).any() or has_digits.any())
 
     def readings(self, unit: titles.Unit, average_repeats: bool) -> pd.DataFrame:
         """The "value" (NaN if it is marked as missing) and any "seconds", sorted by time."""
-        if (bad := self.rows["value"] == UNREADABLE).any():
-            problem = f"in column {self.title.text!r} is not a reading"
-            times.refuse_cell(line := bad.idxmax(), self.unreadable[line], problem)
+        problem = f"in column {self.title.text!r} is not a reading"
+        times.refuse(self.unreadable, self.unreadable.notna(), problem)
         columns = {name: cells.to_numpy() for name, cells in self.rows.items() if name != "time"}
         if (marked := columns["value"] == MARKED_MISSING).any():
             columns["value"] = np.where(marked, np.nan, columns["value"])
@@ -77,7 +75,8 @@ def find_sensors(layout: Layout, table: Table, options: Options) -> list[Sensor]
             said = pd.concat([own, values.rename("value")], axis=1, copy=False)
             said = said.dropna(subset="value") if values.hasnans else said
             if len(said) or len(owners) == 1:
-                sensors.append(Sensor(title, said, table.unreadable[at]))
+                bad = said.index[said["value"] == UNREADABLE]
+                sensors.append(Sensor(title, said, table.unreadable[at].loc[bad]))
     return sensors
 
 

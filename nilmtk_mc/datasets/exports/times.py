@@ -1,7 +1,6 @@
 """Timestamps as text. Each distinct date and time of day goes to pandas once."""
 
 import re
-from typing import NoReturn
 
 import numpy as np
 import pandas as pd
@@ -58,11 +57,7 @@ def refuse(cells: pd.Series, bad: pd.Series | np.ndarray, problem: str) -> None:
     """Name the first bad cell, if there is one; `cells` are indexed by line."""
     if bad.any():
         row = int(np.argmax(bad))
-        refuse_cell(cells.index[row], cells.iloc[row], problem)
-
-
-def refuse_cell(line: int, cell: str, problem: str) -> NoReturn:
-    raise ValueError(f"line {line}: {cell.strip()[:60]!r} {problem}")
+        raise ValueError(f"line {cells.index[row]}: {cells.iloc[row].strip()[:60]!r} {problem}")
 
 
 def _counted(cells: pd.Series) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from pathlib import Path
 from nilmtk_crf.host.frames import ACTIVE, APPARENT
 from nilmtk_crf.support.files import PathLike
 from nilmtk_mc.datasets.published.descriptions import Descriptions
-from nilmtk_mc.datasets.published.raw_files import RawFile, convert_described, one_of_each
+from nilmtk_mc.datasets.published.raw_files import RawFile, convert_described, numbered, one_of_each
 from nilmtk_mc.datasets.raw_text import files_in
 from nilmtk_mc.datasets.store import Measurement, Metadata
 
@@ -39,20 +39,11 @@ def convert_ukdale(input: PathLike, output: PathLike, *, overwrite: bool = False
 
 def _houses(folder: Path) -> dict[int, Path]:
     files = files_in(folder.resolve(), ".dat") if not folder.is_file() else []
-    names = {file.parent: re.fullmatch(r"house_(\d+)", file.parent.name) for file in files}
-    found = [
-        (int(name[1]), house)
-        for house, name in names.items()
-        if name and (_channels(house) or (house / "mains.dat").is_file())
-    ]
+    homes = {file.parent for file in files if re.fullmatch(r"(channel_\d+|mains)\.dat", file.name)}
+    found = numbered(homes, r"house_(\d+)")
     if not found:
         raise ValueError(f"{folder} is not a folder with files like house_1/channel_1.dat")
     return one_of_each(found, "house")
-
-
-def _channels(house: Path) -> dict[int, Path]:
-    names = {path: re.fullmatch(r"channel_(\d+)\.dat", path.name) for path in house.iterdir()}
-    return dict(sorted((int(name[1]), path) for path, name in names.items() if name))
 
 
 def _convert(
@@ -66,7 +57,7 @@ def _convert(
 
 
 def _files(house: Path, building: Metadata, devices: Metadata) -> list[RawFile]:
-    channels, files = _channels(house), []
+    channels, files = dict(sorted(numbered(house.iterdir(), r"channel_(\d+)\.dat"))), []
     for meter, description in building["elec_meters"].items():
         measured = devices[description["device_model"]]["measurements"]
         columns = [("power", m["type"]) for m in measured if m["physical_quantity"] == "power"]

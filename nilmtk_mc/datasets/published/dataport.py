@@ -52,7 +52,6 @@ def convert_dataport(
     skipped = [f"Left out as not real power: {', '.join(path.name for path in others)}"]
     places = _places(Path(input))
     dataset = Descriptions.from_nilmtk("dataport").dataset
-    devices: dict[str, Metadata] = {}
     # One pass deals the rows out by home to a scratch file, so only one home is ever in memory.
     with (
         new_store(output, dataset["timezone"]) as store,
@@ -64,11 +63,11 @@ def convert_dataport(
         for dataid in sorted(homes):
             pieces = list(_collect(scratch, homes[dataid]))
             with about(f"dataid {dataid}"):
-                building = write_home(store, dataid, pieces, dataset["timezone"], devices)
+                building = write_home(store, dataid, pieces, dataset["timezone"])
             if building["elec_meters"]:
                 building["notes"] += skipped if others else []
                 store.describe_building(building | places.get(dataid, {}))
-        store.describe_dataset(dataset, devices)
+        store.describe_dataset(dataset)
 
 
 def _exports(input: Path) -> tuple[list[Path], list[Path]]:

@@ -12,7 +12,7 @@ from nilmtk.dataset_converters.dataport.csv_converter import COL_MAPPING
 from nilmtk_crf.host.frames import ACTIVE
 from nilmtk_mc.datasets import strays, zones
 from nilmtk_mc.datasets.published.dataport_mains import SUPPLIES, consumption
-from nilmtk_mc.datasets.store import Metadata, Store, meter_device
+from nilmtk_mc.datasets.store import Metadata, Store
 
 MOST_WATTS = 100_000  # more than a 400 A supply carries
 # NILMTK takes the cooker hood for a stove, and calls the clothes dryers spin dryers.
@@ -29,24 +29,21 @@ class Rows(NamedTuple):
     watts: dict[str, np.ndarray]  # the columns that are not blank throughout
 
 
-def write_home(
-    store: Store, dataid: int, pieces: list[Rows], timezone: str, devices: dict[str, Metadata]
-) -> Metadata:
-    """Adds the home's meter devices to `devices`, and returns its description."""
+def write_home(store: Store, dataid: int, pieces: list[Rows], timezone: str) -> Metadata:
+    """Returns the home's description."""
     building: Metadata = {"instance": dataid, "original_name": dataid}
     building |= {"elec_meters": {}, "appliances": []}
     table = _Table(pieces, timezone)
     if len(table.times) < 2:
         return building
-    device = meter_device(table.times, [ACTIVE])
-    devices[device["model"]] = device
+    device = store.add_device(table.times, [ACTIVE])
 
     def add_meter(watts: np.ndarray | None, wiring: Metadata) -> int | None:
         if watts is None or np.isnan(watts).all():
             return None
         meter = len(building["elec_meters"]) + 1
         store.append(dataid, meter, table.times, watts)
-        building["elec_meters"][meter] = {"device_model": device["model"], **wiring}
+        building["elec_meters"][meter] = device | wiring
         return meter
 
     circuits = [name for name in table.names if name not in SUPPLIES]

@@ -1,5 +1,6 @@
 """The conversion of data sets that come with NILM Metadata: one loop over their raw files."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -52,7 +53,13 @@ def convert_described(
             if present := store.meters(building["instance"]):
                 described = restrict(building, present)
                 store.describe_building(described | {"notes": notes} if notes else described)
-        store.describe_dataset(descriptions.dataset, descriptions.devices)
+        store.devices = descriptions.devices
+        store.describe_dataset(descriptions.dataset)
+
+
+def numbered(paths: Iterable[Path], pattern: str) -> list[tuple[int, Path]]:
+    """The paths whose names fit a pattern, each with the number in the pattern's group."""
+    return [(int(name[1]), path) for path in paths if (name := re.fullmatch(pattern, path.name))]
 
 
 def one_of_each(found: Iterable[tuple[int, Path]], what: str) -> dict[int, Path]:

@@ -1,7 +1,6 @@
 """REFIT: one CSV file for each house."""
 
 import math
-import re
 from collections import Counter
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from nilmtk_crf.host.frames import ACTIVE
 from nilmtk_crf.support.files import PathLike
 from nilmtk_mc.datasets.published import refit_plugs
 from nilmtk_mc.datasets.published.descriptions import Descriptions
-from nilmtk_mc.datasets.published.raw_files import RawFile, convert_described, one_of_each
+from nilmtk_mc.datasets.published.raw_files import RawFile, convert_described, numbered, one_of_each
 from nilmtk_mc.datasets.raw_text import column_positions, files_in
 from nilmtk_mc.datasets.store import Metadata
 
@@ -30,11 +29,8 @@ def convert_refit(input: PathLike, output: PathLike, *, overwrite: bool = False)
 
     >>> convert_refit("CLEAN_House2.csv", "refit.h5")  # doctest: +SKIP
     """
-    names = {
-        path: re.fullmatch(r"(?i)(?:clean_)?house_?(\d+)\.csv", path.name)
-        for path in files_in(Path(input), ".csv")
-    }
-    houses = one_of_each([(int(name[1]), path) for path, name in names.items() if name], "house")
+    found = numbered(files_in(Path(input), ".csv"), r"(?i)(?:clean_)?house_?(\d+)\.csv")
+    houses = one_of_each(found, "house")
     if not houses:
         raise ValueError(f"found no file named like CLEAN_House1.csv at {input}")
     descriptions = Descriptions.from_nilmtk("refit")
