@@ -83,7 +83,7 @@ def plot_energy(kwh: pd.DataFrame, ax: Axes | None = None) -> Axes:
     >>> from nilmtk_mc.results import energy_table
     >>> ax = plot_energy(energy_table(run))
     """
-    ax = ax or _new_axes(*energy_size(kwh))
+    ax = ax or _new_axes(9, max(1 + 0.5 * kwh.shape[1], 0.25 * len(kwh)))
     places, left = np.arange(kwh.shape[1]), np.zeros(kwh.shape[1])
     totals = kwh.sum().to_numpy()
     handles = []
@@ -102,11 +102,6 @@ def plot_energy(kwh: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.set_xlabel("Energy (kWh)")
     ax.spines[["top", "right"]].set_visible(False)
     return ax
-
-
-def energy_size(kwh: pd.DataFrame) -> tuple[float, float]:
-    """The inches that `plot_energy` needs for its bars and its legend."""
-    return 9, max(1 + 0.5 * kwh.shape[1], 0.25 * len(kwh))
 
 
 def plot_states(model: Any, appliance: Hashable, watts: pd.Series, ax: Axes | None = None) -> Axes:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
 
 import pandas as pd
 from nilmtk.api import API
@@ -26,7 +25,8 @@ def tidy_results(api: API) -> pd.DataFrame:
         return api.scores.copy()
     keys = [
         (re.compile(rf"{re.escape(f'{dataset}_{building}')}(?:_(\d+))?_(.+)"), dataset, building)
-        for dataset, building in buildings_of(api.test_datasets_dict)
+        for dataset, source in api.test_datasets_dict.items()
+        for building in source["buildings"]
     ]
     rows = []
     for key, scores in zip(api.errors_keys, api.errors, strict=True):
@@ -84,8 +84,3 @@ def kwh(
         totals.append(watts.astype(float).mask(unread).sum())
     table = pd.concat(totals, axis=1, keys=[TRUTH, *predictions]) * period / 3.6e6
     return table.set_axis([label(name) for name in table.index])
-
-
-def buildings_of(datasets: Mapping[Any, Any]) -> list[tuple[Any, int]]:
-    """Each (data set, building) of an experiment's "datasets", in API's order."""
-    return [(name, number) for name, source in datasets.items() for number in source["buildings"]]

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 from nilmtk.disaggregate import CO, FHMMExact, Mean
 
-from nilmtk_crf.host import frames, signals
+from nilmtk_crf.host import frames
 from nilmtk_crf.support.quiet import quiet
 from nilmtk_mc.experiment.buildings import Building
-from nilmtk_mc.experiment.methods import is_ours
+from nilmtk_mc.experiment.methods import extra_signals, is_ours
 
 log = logging.getLogger(__name__)
 
@@ -42,9 +42,8 @@ def fit(
             raise ValueError(
                 f"it needs a model for each of {groups}, so it cannot save to one path"
             )
-        log.warning(
-            "the plugs cover different rows, so %s trains on each of %s", _name(model), groups
-        )
+        name = getattr(model, "MODEL_NAME", type(model).__name__)
+        log.warning("the plugs cover different rows, so %s trains on each of %s", name, groups)
     models = [model, *(another() for _ in groups[1:])]
     for own, group in zip(models, groups, strict=True):
         complete = [building.rows(_complete(building, group)) for building in buildings]
@@ -137,10 +136,7 @@ def _complete(building: Building, appliances: list[str]) -> np.ndarray:
 
 def _mains(model: Any, building: Building) -> pd.DataFrame:
     power, *others = building.mains.columns
-    extra = (
-        [signals.LABELS[name] for name in model.params["extra_signals"]] if is_ours(model) else []
-    )
-    return building.mains[[power, *(label for label in others if label in extra)]]
+    return building.mains[[power, *(label for label in others if label in extra_signals(model))]]
 
 
 def _plug(building: Building, name: str) -> pd.DataFrame:
@@ -151,7 +147,3 @@ def _plug(building: Building, name: str) -> pd.DataFrame:
 def _contained(model: Any) -> AbstractContextManager[None]:
     """Our models keep their progress bars and logged warnings."""
     return nullcontext() if is_ours(model) else quiet()
-
-
-def _name(model: Any) -> str:
-    return getattr(model, "MODEL_NAME", type(model).__name__)

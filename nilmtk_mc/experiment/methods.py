@@ -13,6 +13,7 @@ from typing import Any
 from nilmtk.disaggregate import Hart85, Mean
 
 from nilmtk_crf.base import ArrayDisaggregator
+from nilmtk_crf.host.signals import LABELS
 from nilmtk_crf.neural import PRETRAINED
 from nilmtk_crf.support.params import did_you_mean, is_whole
 from nilmtk_mc import submodels
@@ -78,6 +79,11 @@ class Method:
 
 def is_ours(model: Any) -> bool:
     return isinstance(model, ArrayDisaggregator)
+
+
+def extra_signals(model: Any) -> list[tuple[str, str]]:
+    """The labels of the columns of mains that a model takes besides power."""
+    return [LABELS[name] for name in model.params["extra_signals"]] if is_ours(model) else []
 
 
 def has_grid(entries: Mapping[Any, Any]) -> bool:

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from nilmtk import DataSet, TimeFrame
 
 from nilmtk_crf.host.dataset import open_dataset
-from nilmtk_crf.host.signals import LABELS
 from nilmtk_mc.datasets import lookup, summary
 from nilmtk_mc.experiment import checks
 from nilmtk_mc.experiment.buildings import (
@@ -21,7 +20,7 @@ from nilmtk_mc.experiment.buildings import (
     find_meters,
     read_building,
 )
-from nilmtk_mc.experiment.methods import Method, is_ours
+from nilmtk_mc.experiment.methods import extra_signals
 from nilmtk_mc.user_files.errors import about
 
 log = logging.getLogger(__name__)
@@ -40,7 +39,8 @@ def read_data(experiment: Mapping[str, Any], tell: Callable[[str], None] | None 
 
     `tell` is given a description of each building.
     """
-    period, signals = experiment["sample_rate"], _extra_signals(experiment["methods"])
+    period, methods = experiment["sample_rate"], experiment["methods"].values()
+    signals = [label for method in methods for label in extra_signals(method.model)]
     data = Data({}, {})
     with _hdf5, ExitStack() as files:
         found = dict(_find(experiment, files))
@@ -57,15 +57,16 @@ def read_data(experiment: Mapping[str, Any], tell: Callable[[str], None] | None 
                     tell(_describe(window, building, meters, dataset, period))
             getattr(data, window.stage)[window] = building
     checks.check_metered(data.train, experiment["appliances"])
-    data = Data(*(_usable(buildings, experiment) for buildings in data))
-    checks.check_apart(data.train, data.test)
-    return data
+    train = _usable(data.train, experiment)
+    test = data.test if experiment["site_only"] else _usable(data.test, experiment)
+    checks.check_apart(train, test)
+    return Data(train, test)
 
 
 def _find(experiment: Mapping[str, Any], files: ExitStack) -> Iterator[tuple[Window, _Found]]:
     opened = {}
     for stage in Data._fields:
-        appliances = [] if _is_mains_alone(stage, experiment) else experiment["appliances"]
+        appliances = [] if stage == "test" and experiment["site_only"] else experiment["appliances"]
         for name, source in experiment[stage]["datasets"].items():
             path = Path(source["path"]).resolve()
             if path not in opened:
@@ -100,20 +101,9 @@ def _shared_first(kinds: Sequence[str], meters: Sequence[lookup.Meter]) -> list[
     return sorted(kinds, key=lambda kind: any(kind not in lookup.power_types(m) for m in meters))
 
 
-def _extra_signals(methods: Mapping[Any, Method]) -> list[Hashable]:
-    ours = [method.model for method in methods.values() if is_ours(method.model)]
-    return [LABELS[name] for model in ours for name in model.params["extra_signals"]]
-
-
-def _is_mains_alone(stage: str, experiment: Mapping[str, Any]) -> bool:
-    return stage == "test" and experiment["site_only"]
-
-
 def _usable(
     buildings: dict[Window, Building], experiment: Mapping[str, Any]
 ) -> dict[Window, Building]:
-    if any(_is_mains_alone(window.stage, experiment) for window in buildings):
-        return buildings
     bare = [window for window, building in buildings.items() if building.plugs.columns.empty]
     for window in bare:
         if len(bare) == len(buildings):

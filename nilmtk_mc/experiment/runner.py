@@ -18,7 +18,7 @@ from nilmtk_mc.experiment.intervals import Intervals, intervals_of
 from nilmtk_mc.experiment.methods import has_grid, methods_of
 from nilmtk_mc.experiment.reading import read_data
 from nilmtk_mc.experiment.scores import Tested, metrics_of, tidy_scores
-from nilmtk_mc.results import kwh
+from nilmtk_mc.results import comparison, kwh
 
 
 class Run(nilmtk.api.API):
@@ -132,8 +132,7 @@ class Run(nilmtk.api.API):
         )
         keys = ["dataset", "building", "metric"]
         for key, own in self.scores.groupby(keys, sort=False, dropna=False):
-            means = own.groupby(["appliance", "method"], sort=False)["value"].mean().unstack()
-            table = means.loc[own["appliance"].unique(), list(self.methods)]
+            table = comparison(own, "appliance", "method")[list(self.methods)]
             self.errors.append(table.rename_axis(index=None, columns=None))
             self.errors_keys.append("_".join(map(str, key)))
 

@@ -78,8 +78,13 @@ def by_appliance(intervals: Intervals) -> list[Table]:
 
 def times(run: Run) -> Table:
     seconds = run.times.groupby("method", sort=False)[["fit_seconds", "predict_seconds"]].mean()
-    rows = [(str(method), list(map(cell, own))) for method, own in seconds.iterrows()]
-    return Table("Mean wall time of one model", ["fit (s)", "predict (s)"], rows)
+    seconds.columns = ["fit (s)", "predict (s)"]
+    return of_values("Mean wall time of one model", seconds)
+
+
+def of_values(title: str, values: pd.DataFrame) -> Table:
+    rows = [(str(name), list(map(cell, row))) for name, row in values.iterrows()]
+    return Table(title, list(map(str, values.columns)), rows)
 
 
 def setup(run: Run) -> Iterator[str]:

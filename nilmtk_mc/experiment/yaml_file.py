@@ -12,6 +12,7 @@ from nilmtk_mc.user_files.bounded_yaml import load_yaml
 from nilmtk_mc.user_files.errors import about
 
 FOLDER_PARAMS = ("save_model_path", "pretrained_model_path", "cache_dir", "start_from")
+SHIPPED_START = ("start_from", "pretrained")  # which names no folder
 
 
 class _Loader(yaml.SafeLoader):
@@ -54,21 +55,15 @@ def read_experiment(path: PathLike) -> dict[str, Any]:
     return experiment
 
 
-def _with_folders_beside(file: Path, params: dict[str, Any]) -> dict[str, Any]:
-    moved = dict(params)
-    for key, value in params.items():
-        if key == "grid" and isinstance(value, dict):
-            moved[key] = _with_folders_beside(file, value)
-        elif isinstance(value, list):  # as in a grid
-            moved[key] = [_beside(file, own) if _is_folder(key, own) else own for own in value]
-        elif _is_folder(key, value):
-            moved[key] = _beside(file, value)
-    return moved
-
-
-def _is_folder(key: Any, value: Any) -> bool:
-    name = str(key).replace("-", "_")
-    return name in FOLDER_PARAMS and bool(value) and (name, value) != ("start_from", "pretrained")
+def _with_folders_beside(file: Path, value: Any, key: str = "grid") -> Any:
+    """A method's parameters, which may hold a grid of lists of more."""
+    if key == "grid" and isinstance(value, dict):
+        return {name: _with_folders_beside(file, own, str(name)) for name, own in value.items()}
+    if isinstance(value, list):
+        return [_with_folders_beside(file, own, key) for own in value]
+    if key.replace("-", "_") in FOLDER_PARAMS and value and (key, value) != SHIPPED_START:
+        return _beside(file, value)
+    return value
 
 
 def _beside(file: Path, path: Any) -> str:

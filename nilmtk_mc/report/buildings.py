@@ -82,14 +82,9 @@ def _scores(run: Run, key: tuple[Hashable, int]) -> list[tables.Table]:
         }
         scores = tidy_scores(joined, metrics_of(run.metrics, run.on_watts))
     return [
-        _table(tables.heading(metric), comparison(own, "appliance", "method"))
+        tables.of_values(tables.heading(metric), comparison(own, "appliance", "method"))
         for metric, own in scores.groupby("metric", sort=False)
     ]
-
-
-def _table(title: str, values: pd.DataFrame) -> tables.Table:
-    rows = [(label(name), list(map(tables.cell, row))) for name, row in values.iterrows()]
-    return tables.Table(title, list(map(str, values.columns)), rows)
 
 
 def _energy(seeds: Sequence[Tested], name: Hashable) -> list[Energy]:

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from nilmtk_crf.support.durations import in_hours
 from nilmtk_crf.support.files import PathLike
 from nilmtk_mc.datasets.names import label
 from nilmtk_mc.experiment import tables
@@ -10,7 +11,7 @@ from nilmtk_mc.experiment.scores import HIGHER_IS_BETTER, LOWER_IS_BETTER
 from nilmtk_mc.report.buildings import buildings_of
 from nilmtk_mc.report.faults import SURELY_ON_WATTS
 from nilmtk_mc.report.page import render, write_page
-from nilmtk_mc.report.viewer import duration, views_data
+from nilmtk_mc.report.viewer import views_data
 
 PAGE_BYTES = 9_500_000
 LEAST_VIEW_BYTES = 3_000_000  # where the tables of very many buildings leave less
@@ -45,7 +46,7 @@ def write_report(run: Run, path: PathLike, title: str) -> None:
         setup=list(tables.setup(run)),
         surely_on_watts=SURELY_ON_WATTS,
         label=label,
-        duration=duration,
+        duration=in_hours,
         number=lambda value: tables.cell(value).value,
     )
     room = max(PAGE_BYTES - len(page(views=[])), LEAST_VIEW_BYTES)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from nilmtk_crf.support.durations import in_hours
 from nilmtk_mc.report.packing import pack
 
 SAMPLES_BESIDE_SPAN = 30  # at least, on each side, when the view jumps to a span
@@ -55,14 +56,6 @@ def views_data(views: Sequence[View], room: int) -> list[dict[str, Any]]:
     return [data[place] for place in range(len(views))]
 
 
-def duration(seconds: float) -> str:
-    """Such as "45 s", "12 min", "3.5 h" or "20 days"."""
-    for unit, size, least in [("days", 86400, 2), ("h", 3600, 2), ("min", 60, 1)]:
-        if seconds >= least * size:
-            return f"{round(seconds / size, 1):g} {unit}"
-    return f"{seconds:g} s"
-
-
 def _data(view: View, room: int) -> dict[str, Any]:
     places = {key: place for place, key in enumerate(view.series)}
     groups = [
@@ -78,8 +71,8 @@ def _data(view: View, room: int) -> dict[str, Any]:
     packed = pack(seconds - seconds[0], view.period, series, _in_focus(view), room)
     detail = "Every sample is here."
     if packed.bin_seconds > view.period:
-        detail = f"To keep the file small, steps are {duration(packed.bin_seconds)}"
-        detail += f", or {duration(packed.focus_seconds)} where a link leads" * bool(view.focus)
+        detail = f"To keep the file small, steps are {in_hours(packed.bin_seconds)}"
+        detail += f", or {in_hours(packed.focus_seconds)} where a link leads" * bool(view.focus)
         detail += ", each with its lowest and highest watts."
     return {
         "start": int(seconds[0]),

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from nilmtk_crf.support.durations import in_hours
 from nilmtk_mc.report.packing import pack
-from nilmtk_mc.report.viewer import Panel, Span, View, duration, views_data
+from nilmtk_mc.report.viewer import Panel, Span, View, views_data
 from tests.report.pages import bins, watts
 
 
@@ -76,5 +77,5 @@ def test_the_homes_clock_travels_with_the_view(zone, change, before, after):
 
 
 def test_durations_take_a_fitting_unit():
-    texts = [duration(seconds) for seconds in (6, 90, 6000, 12600, 20 * 86400)]
-    assert texts == ["6 s", "1.5 min", "100 min", "3.5 h", "20 days"]
+    texts = [in_hours(seconds) for seconds in (6, 90, 6000, 12600, 20 * 86400)]
+    assert texts == ["6 s", "1.5 min", "1.7 h", "3.5 h", "20 days"]
