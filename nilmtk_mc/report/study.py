@@ -8,9 +8,9 @@ from nilmtk_mc.datasets.names import label
 from nilmtk_mc.experiment import tables
 from nilmtk_mc.experiment.runner import Run
 from nilmtk_mc.experiment.scores import HIGHER_IS_BETTER, LOWER_IS_BETTER
-from nilmtk_mc.report.buildings import buildings_of
 from nilmtk_mc.report.faults import SURELY_ON_WATTS
 from nilmtk_mc.report.page import render, write_page
+from nilmtk_mc.report.sections import buildings_of
 from nilmtk_mc.report.viewer import views_data
 
 PAGE_BYTES = 9_500_000

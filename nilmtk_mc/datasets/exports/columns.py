@@ -6,9 +6,8 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from nilmtk_mc.datasets.exports import titles, units
-from nilmtk_mc.datasets.exports import words as known
-from nilmtk_mc.datasets.exports.intervals import on_one_index
+from nilmtk_mc.datasets.exports import sensor_units, titles
+from nilmtk_mc.datasets.exports import vocabulary as known
 from nilmtk_mc.datasets.exports.options import Options
 from nilmtk_mc.datasets.exports.power import (
     Converted,
@@ -17,6 +16,7 @@ from nilmtk_mc.datasets.exports.power import (
     with_lengths_of,
     with_usual_sign,
 )
+from nilmtk_mc.datasets.exports.rhythm import on_one_index
 from nilmtk_mc.datasets.exports.roles import Roles, listed
 from nilmtk_mc.datasets.exports.sensors import Sensor
 from nilmtk_mc.datasets.exports.titles import Unit
@@ -58,7 +58,7 @@ def build_frame(roles: Roles, time_title: str, options: Options) -> tuple[pd.Dat
     for name, sensor in roles.others.items():
         if sensor in converted and name not in MAINS_SIGNALS and sensor.title.unit.scale is None:
             watts = converted[sensor].intervals.values
-            if doubt := units.doubt_about_appliance(sensor.title, watts, total):
+            if doubt := sensor_units.doubt_about_appliance(sensor.title, watts, total):
                 left_out[sensor] = f"has no unit and {doubt}; {STATE_THE_UNIT}"
                 del converted[sensor]
     if "period" in frame.attrs and len(converted) < len(readings):
@@ -99,26 +99,28 @@ def _read_sensors(
 ) -> tuple[dict[Sensor, pd.DataFrame], dict[Sensor, Unit], list[str]]:
     """The readings and the unit of each sensor that can be used; the others join `left_out`."""
     mains = roles.drawn + roles.returned
-    unit_of = {one: units.unit_of(one.title, options.unit) for one in mains}
+    unit_of = {one: sensor_units.unit_of(one.title, options.unit) for one in mains}
     readings, losses = {}, []
     for sensor in mains:
         table = sensor.readings(unit_of[sensor], options.average_repeats)
-        readings[sensor], codes = units.without_codes(table, unit_of[sensor])
+        readings[sensor], codes = sensor_units.without_codes(table, unit_of[sensor])
         if codes:
             losses.append(f"{sensor.title.text!r}: {codes} readings are a code for 'missing'")
         if readings[sensor]["value"].count() < 2:
             raise ValueError(f"at least two mains readings are needed in {sensor.title.text!r}")
-    units.check_mains(readings, options.unit)
+    sensor_units.check_mains(readings, options.unit)
 
     stated = [one.title.unit for one in [*mains, *roles.others.values()]]
-    has_kilowatts = any(unit.scale == 1000 and unit.quantity in units.POWERS for unit in stated)
+    has_kilowatts = any(
+        unit.scale == 1000 and unit.quantity in sensor_units.POWERS for unit in stated
+    )
     for sensor in [*mains, *roles.others.values()] if has_kilowatts else []:
-        unit, name = units.unit_of(sensor.title, options.unit), sensor.title.text
+        unit, name = sensor_units.unit_of(sensor.title, options.unit), sensor.title.text
         is_needed = sensor in mains or (sensor.title.is_appliance and unit.quantity != "energy")
         if is_needed and unit.scale is None:
             raise ValueError(f"{name!r} has no unit, and other columns are kW; use --unit kW or W")
     for sensor in roles.others.values():
-        unit = units.unit_of(sensor.title, options.unit)
+        unit = sensor_units.unit_of(sensor.title, options.unit)
         if not np.isfinite(sensor.rows["value"]).any() and not sensor.title.is_appliance:
             left_out[sensor] = "no readings"
         elif unit.scale is None and (has_kilowatts or unit.quantity == "energy"):
@@ -127,7 +129,7 @@ def _read_sensors(
             left_out[sensor] = "only one reading"
         else:
             readings[sensor], unit_of[sensor] = table, unit
-    return readings, units.settle_totals(unit_of, readings, mains), losses
+    return readings, sensor_units.settle_totals(unit_of, readings, mains), losses
 
 
 def _on_one_index(converted: dict[Sensor, Converted], mains: list[Sensor]) -> pd.DataFrame:

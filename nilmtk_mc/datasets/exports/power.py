@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nilmtk_mc.datasets.exports import counters
-from nilmtk_mc.datasets.exports.intervals import (
+from nilmtk_mc.datasets.exports.rhythm import (
     LEAST_HOLD,
     LEAST_REGULAR_SHARE,
     RUN,

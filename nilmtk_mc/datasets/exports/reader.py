@@ -12,9 +12,9 @@ from nilmtk_mc.datasets.exports.days import row_for_each_time
 from nilmtk_mc.datasets.exports.layout import read_layout
 from nilmtk_mc.datasets.exports.options import Columns, Options, Units, as_list, read_units
 from nilmtk_mc.datasets.exports.roles import assign_roles
+from nilmtk_mc.datasets.exports.sensor_units import state_units
 from nilmtk_mc.datasets.exports.sensors import find_sensors
 from nilmtk_mc.datasets.exports.table import read_table
-from nilmtk_mc.datasets.exports.units import state_units
 from nilmtk_mc.datasets.from_tables import write_dataset
 from nilmtk_mc.user_files.errors import about
 from nilmtk_mc.user_files.writing import check_output

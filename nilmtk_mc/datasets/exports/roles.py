@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from nilmtk_mc.datasets.exports import words as known
+from nilmtk_mc.datasets.exports import vocabulary as known
 from nilmtk_mc.datasets.exports.options import Options
 from nilmtk_mc.datasets.exports.sensors import Sensor
 from nilmtk_mc.datasets.exports.titles import POWER_OR_ENERGY, Title

@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from nilmtk_mc.datasets.exports import words as known
+from nilmtk_mc.datasets.exports import vocabulary as known
 from nilmtk_mc.datasets.names import squash, type_and_instance
 
 POWER_OR_ENERGY = ("active", "energy", "apparent")  # in the order in which they are preferred

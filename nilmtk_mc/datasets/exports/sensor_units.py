@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nilmtk_mc.datasets.exports import counters
-from nilmtk_mc.datasets.exports import words as known
+from nilmtk_mc.datasets.exports import vocabulary as known
 from nilmtk_mc.datasets.exports.options import Options
 from nilmtk_mc.datasets.exports.roles import find_sensor
 from nilmtk_mc.datasets.exports.sensors import Sensor
