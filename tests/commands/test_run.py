@@ -166,6 +166,11 @@ def test_what_was_read_is_printed_for_each_building(cli, experiment, house):
     assert third.startswith("2: 2024-01-03 00:00 to 2024-01-04 23:59")
 
 
+def test_a_plug_that_goes_by_its_number_is_printed_as_used(cli, experiment):
+    printed = cli("run", saved(experiment | {"appliances": [2]})).out
+    assert "Appliances: 2 (fridge)\n  Meters not used: dish washer," in printed
+
+
 def test_a_mistyped_year_is_named(refused, experiment, house):
     stray = house[:1].set_axis([house.index[0].replace(year=2042)])
     write_dataset(pd.concat([house, stray]), "typo.h5")

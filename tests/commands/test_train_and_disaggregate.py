@@ -77,6 +77,15 @@ def test_buildings_with_different_appliances_are_trained_on_together(cli, house)
     assert watts["kettle"].sum() == pytest.approx(other["kettle"].sum(), rel=0.2)
 
 
+def test_a_fridge_is_not_the_freezer_of_a_building_that_has_none(homes):
+    request = Request(["freezer", "fridge"], None, None, None)
+    without, both = read_homes(homes, [1, 3], request, {})
+    assert list(without.appliances) == ["fridge"]
+    assert set(both.appliances["freezer"]) == {7}
+    with pytest.raises(ValueError, match="'fridge' and 'freezer' are the same meter"):
+        read_homes(homes, [1], request, {})
+
+
 def test_output_that_is_not_utf8_takes_any_name(house, monkeypatch, tmp_path):
     house[["mains", "fridge", "kettle"]].rename(columns={"kettle": "水壶"}).to_csv(
         tmp_path / "a.csv"

@@ -33,7 +33,7 @@ class Options:
 
 
 def as_list(columns: Columns) -> list[str]:
-    return [columns] if isinstance(columns, str) else list(columns or ())
+    return [columns] if isinstance(columns, str) else list(() if columns is None else columns)
 
 
 def read_units(given: Units) -> tuple[titles.Unit | None, dict[str, titles.Unit]]:

@@ -47,6 +47,7 @@ def convert_dataport(
 
     >>> convert_dataport("1minute_data.csv", "dataport.h5", dataids=[661])  # doctest: +SKIP
     """
+    dataids = set(() if dataids is None else dataids)
     exports, others = _exports(Path(input))
     check_output(output, overwrite, exports + others)
     skipped = [f"Left out as not real power: {', '.join(path.name for path in others)}"]
@@ -58,7 +59,7 @@ def convert_dataport(
         tempfile.TemporaryFile(dir=Path(output).expanduser().resolve().parent) as scratch,
     ):
         homes = _deal_out(exports, dataids, scratch)
-        if absent := set(dataids or ()) - homes.keys():
+        if absent := dataids - homes.keys():
             raise ValueError(f"dataid {min(absent)} has no readings in {input}")
         for dataid in sorted(homes):
             pieces = list(_collect(scratch, homes[dataid]))
@@ -121,9 +122,7 @@ def _places(input: Path) -> dict[int, Metadata]:
     }
 
 
-def _deal_out(
-    exports: list[Path], dataids: Collection[int] | None, scratch: IO[bytes]
-) -> dict[int, array]:
+def _deal_out(exports: list[Path], dataids: set[int], scratch: IO[bytes]) -> dict[int, array]:
     """Returns where in `scratch` the rows of each home are."""
     homes: dict[int, array] = defaultdict(lambda: array("q"))
     periods: dict[str, Path] = {}
@@ -140,9 +139,7 @@ def _deal_out(
     return homes
 
 
-def _read_export(
-    path: Path, dataids: Collection[int] | None, bar: tqdm
-) -> Iterator[tuple[int, str, Rows]]:
+def _read_export(path: Path, dataids: set[int], bar: tqdm) -> Iterator[tuple[int, str, Rows]]:
     names = list(column_positions(path))
     time = next(name for name in TIME_COLUMNS if name in names)
     numbers = [name for name in names if name != time and not name.startswith("unnamed:")]

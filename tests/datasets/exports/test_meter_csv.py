@@ -101,6 +101,11 @@ OPEN_QUESTIONS = [
         "'CT1', 'CT2' is mains",
         {"mains": "ct1"},
     ),
+    (
+        rows(f"{A},60,40", f"{B},50,40", header="t,CT1,CT2"),
+        "'CT1', 'CT2' is mains",
+        {"mains": pd.Index(["CT1", "CT2"])},
+    ),
     (rows(f"{A},99", f"{B},90", f"{A},101"), "lines 2 and 4", {"average_repeats": True}),
 ]
 

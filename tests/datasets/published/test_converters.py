@@ -206,7 +206,7 @@ def test_dataport_quarter_hours_convert_but_not_mixed_with_minutes(tmp_path, out
         assert dataset.buildings[3].elec.mains().sample_period() == 900
         assert_holds(dataset.buildings[3].elec.mains(), frame["mains"] * 3)
     with pytest.raises(ValueError, match="dataid 4 has no readings"):
-        datasets.convert_dataport(tmp_path, out, dataids=[4], overwrite=True)
+        datasets.convert_dataport(tmp_path, out, dataids=rows["dataid"] + 1, overwrite=True)
     raw.write_dataport(tmp_path, raw.house("US/Central"))
     with pytest.raises(ValueError, match="differ in period"):
         datasets.convert_dataport(tmp_path, out, overwrite=True)
