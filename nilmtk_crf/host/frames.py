@@ -106,7 +106,7 @@ def align(
 
     The `meters` follow as further columns, with NaN where they have none.
     """
-    times = np.unique(timestamps(columns[0])) if _is_untidy(columns[0]) else timestamps(columns[0])
+    times = _tidy(columns[0])[0]
     values = np.empty((len(times), len(columns) + len(meters)), np.float32)
     for position, column in enumerate([*columns, *meters]):
         own_times, readings = _tidy(column)
@@ -119,10 +119,6 @@ def align(
     return found if complete.all() else found.rows(complete)
 
 
-def _is_untidy(column: pd.Series) -> bool:
-    return bool((np.diff(timestamps(column)) <= 0).any())
-
-
 def as_numbers(column: pd.Series) -> np.ndarray:
     try:
         return column.to_numpy(np.float32, na_value=np.nan)
@@ -131,10 +127,10 @@ def as_numbers(column: pd.Series) -> np.ndarray:
 
 
 def _tidy(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    readings = as_numbers(column)
-    if not _is_untidy(column):
-        return timestamps(column), readings
-    means = pd.Series(readings).groupby(timestamps(column)).mean()
+    times, readings = timestamps(column), as_numbers(column)
+    if (np.diff(times) > 0).all():
+        return times, readings
+    means = pd.Series(readings).groupby(times).mean()
     return means.index.to_numpy(), means.to_numpy()
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 from nilmtk_crf.host import frames
 from nilmtk_crf.host.frames import Readings
-from nilmtk_crf.host.signal_source import Mains, SignalSource, Window
+from nilmtk_crf.host.signal_source import Mains, SignalSource, Window, windows_of
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ def read_signals(
     known = frames.align([power], 0)
     matches = _matches(power, known, source, period) if len(known.times) else []
     if not matches:
-        _refuse_unless_a_scrap(known, source.windows)
+        _refuse_unless_a_scrap(known, windows_of(source.given))
         return {label: pd.Series(np.nan, times, np.float32) for label in labels}
     for mains in matches:
         for name, label in wanted.items():

@@ -65,20 +65,17 @@ class SignalSource:
     def __reduce__(self) -> tuple:
         return SignalSource, (self.given,)  # a model travels to a cluster without the readings
 
-    @property
-    def windows(self) -> tuple[Window, ...]:
-        return windows_of(self.given)
-
     def periods(self) -> list[int]:
         """Those at which mains has been read."""
         return list(self._by_period)
 
     def mains_at(self, period: int) -> list[Mains]:
-        version = [(w, w.path.stat().st_mtime_ns, w.path.stat().st_size) for w in self.windows]
+        windows = windows_of(self.given)
+        version = [(w, w.path.stat().st_mtime_ns, w.path.stat().st_size) for w in windows]
         if version != self._version:
             self._version, self._by_period = version, {}
         if period not in self._by_period:
-            self._by_period[period] = [_load(window, period) for window in self.windows]
+            self._by_period[period] = [_load(window, period) for window in windows]
         return self._by_period[period]
 
 

@@ -32,9 +32,8 @@ class TrainingSet:
     def add(self, mains: list[pd.DataFrame], train_appliances: Any, chunk_wise: bool) -> None:
         """Take one `partial_fit`'s data. Mains frames hold power, then the extra signals."""
         meters = _by_appliance(list(train_appliances), len(mains))
-        frames.check_size(sum(map(len, mains)), len(meters))
         appliances = list(dict.fromkeys([*self.appliances, *meters]))
-        frames.check_size(0, len(appliances))
+        frames.check_size(sum(map(len, mains)), len(appliances))
         found = []
         for building, frame in enumerate(mains):
             watts = [_watts(meters, name, building) for name in appliances]

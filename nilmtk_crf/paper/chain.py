@@ -22,6 +22,7 @@ from nilmtk_crf.paper.templates import (
     are_templates,
 )
 from nilmtk_crf.recording import Recording, cut, kept_lengths
+from nilmtk_crf.states import States
 from nilmtk_crf.support.blas import one_blas_thread
 from nilmtk_crf.support.params import Params, must_be, one_of
 from nilmtk_crf.support.workers import Workers
@@ -121,12 +122,11 @@ class JointChain:
         shares = self._expected(mains, np.hstack(holds).astype(np.float32), workers)
         return np.split(np.minimum(shares, 1), np.cumsum(sizes)[:-1], axis=1)
 
-    def export(self) -> Any:
-        return vars(self) | {"labels": self.labels.export(), "vocabulary": vars(self.vocabulary)}
-
     @classmethod
     def restore(cls, tree: Any) -> Self:
-        labels, vocabulary = JointLabels.restore(tree["labels"]), Vocabulary(**tree["vocabulary"])
+        states = [States(**own) for own in tree["labels"]["states"]]
+        labels = JointLabels(states, tree["labels"]["table"])
+        vocabulary = Vocabulary(**tree["vocabulary"])
         check_stored(labels, vocabulary, tree)
         return cls(**tree | {"labels": labels, "vocabulary": vocabulary})
 

@@ -1,7 +1,7 @@
 """Joint labels: one for each combination of appliance states that occurs in training."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -65,13 +65,6 @@ class JointLabels:
         """Each label's median or mean watts of each appliance, (labels, appliances)."""
         by_state = [own.means if mean else own.levels for own in self.states]
         return np.column_stack([watts[self.table[:, i]] for i, watts in enumerate(by_state)])
-
-    def export(self) -> Any:
-        return {"states": [asdict(own) for own in self.states], "table": self.table}
-
-    @classmethod
-    def restore(cls, tree: Any) -> Self:
-        return cls([States(**own) for own in tree["states"]], tree["table"])
 
 
 def _bounds(watts: np.ndarray, rule: Any) -> Sequence[float]:

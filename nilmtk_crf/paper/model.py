@@ -1,7 +1,7 @@
 """The paper's preset: one joint chain, or several where appliances were not metered together."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -60,7 +60,7 @@ class PaperCRF:
         return self._by_appliance(chain.probabilities(mains, workers) for chain in self.chains)
 
     def export(self) -> Any:
-        return {"chains": [chain.export() for chain in self.chains], "groups": self.groups}
+        return asdict(self)
 
     @classmethod
     def restore(cls, tree: Any, params: Mapping[str, Any]) -> Self:

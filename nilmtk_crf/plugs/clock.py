@@ -12,6 +12,7 @@ import numpy as np
 from nilmtk_crf.lattice import viterbi
 from nilmtk_crf.plugs.home import Home
 from nilmtk_crf.plugs.switches import CONVINCING, LEAST_STEP, Switches, mean_of
+from nilmtk_crf.support.durations import in_hours
 
 HOUR = 3600
 LONGEST_LAG = 14 * HOUR  # any time zone, but not a day, at which habits repeat
@@ -101,7 +102,7 @@ def _suspected_lags(switches: Switches) -> np.ndarray:
     """Lag 0, then the lags worth trying for the switches that mains does not show on time."""
     home = switches.home
     edges = np.linspace(0, len(switches), max(len(switches) // BLOCK, 1) + 1).astype(int)
-    sums = np.r_[0, np.cumsum(np.nan_to_num(switches.likeness_at(0)))]
+    sums = np.r_[0, np.cumsum(np.nan_to_num(switches.likeness_on_time()))]
     suspects = np.flatnonzero(np.diff(sums[edges]) < ON_TIME * np.diff(edges))
     if not len(suspects):
         return np.array([0])
@@ -150,8 +151,8 @@ def _scores(switches: Switches, likeness: np.ndarray, lags: np.ndarray) -> np.nd
 
 
 def _describe(home: Home, stretches: list[Stretch]) -> str:
-    off = [stretch for stretch in stretches if stretch.lag]
-    ends = sorted({min(s.lag for s in off), max(s.lag for s in off)})
-    lags = " to ".join(f"{home.duration(abs(n))} {'late' if n > 0 else 'early'}" for n in ends)
+    off = [stretch.lag * home.period for stretch in stretches if stretch.lag]
+    ends = sorted({min(off), max(off)})
+    lags = " to ".join(f"{in_hours(abs(n))} {'late' if n > 0 else 'early'}" for n in ends)
     where = "" if len(off) == len(stretches) else " for part of the recording"
     return f"moved its readings, since its clock is {lags}{where}"

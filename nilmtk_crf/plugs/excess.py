@@ -22,7 +22,8 @@ def mend_spikes(home: Home, watts: np.ndarray) -> tuple[np.ndarray, str]:
     """Unlabel readings far above both mains at the time and the appliance's other readings."""
     if not (watts > home.most_drawn + MARGIN).any():
         return watts, ""
-    unmet = watts > _most_drawn_nearby(home) + MARGIN
+    most_nearby = maximum_filter1d(np.nan_to_num(home.most_drawn, nan=np.inf), 2 * home.width + 1)
+    unmet = watts > most_nearby + MARGIN
     met = watts[watts <= home.most_drawn + MARGIN]
     return _without(watts, unmet & (watts > 1.5 * met.max(initial=0)))
 
@@ -36,7 +37,7 @@ def mismatch(home: Home, watts: np.ndarray) -> str:
     if share < 0.3:
         return ""
     switches = Switches.of(home, watts)
-    likeness = switches.likeness_at(0)
+    likeness = switches.likeness_on_time()
     likeness = likeness[np.isfinite(likeness)]
     if mean_of(likeness) >= SHOWN * 0.6:
         return ""
@@ -45,11 +46,6 @@ def mismatch(home: Home, watts: np.ndarray) -> str:
         f"{np.median(watts[excess]):.0f} W against {np.median(home.mains[excess]):.0f} W), "
         f"and mains shows {np.count_nonzero(likeness >= SHOWN)} of its {len(likeness)} switches"
     )
-
-
-def _most_drawn_nearby(home: Home) -> np.ndarray:
-    most = np.nan_to_num(home.most_drawn, nan=np.inf)
-    return maximum_filter1d(most, 2 * home.width + 1)
 
 
 def _without(watts: np.ndarray, spikes: np.ndarray) -> tuple[np.ndarray, str]:

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from nilmtk_crf.recording import Recording
-from nilmtk_crf.support.durations import in_hours
 
 STEP_SECONDS = 60  # steps are taken between means this long, since meters disagree over seconds
 FAR_APART = 10**9  # samples
@@ -26,9 +25,6 @@ class Home:
 
     def samples(self, seconds: float) -> int:
         return max(1, round(seconds / self.period))
-
-    def duration(self, samples: int) -> str:
-        return in_hours(samples * self.period)
 
     def at(self, values: np.ndarray, slots: np.ndarray) -> np.ndarray:
         """`values`, one for each row, looked up by slot. NaN in gaps."""

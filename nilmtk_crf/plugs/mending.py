@@ -35,7 +35,8 @@ def mend_plugs(mains: Recording, watts: np.ndarray, appliances: Sequence[Hashabl
     mended = np.full(watts.shape, np.nan, np.float32)
     last_mended = {}
     for building, rows, home in homes_of(mains, watts):
-        _check_mains(building, home)
+        if units.looks_like_kilowatts(home.mains, home.period) or units.is_dwarfed(home):
+            raise units.in_kilowatts(building, home.mains, "training needs watts")
         # Rows that no plug labels may be bridged dropouts of mains: no reading moves onto them.
         labelled = np.isfinite(home.plugs).any(axis=1)
         for column, name in enumerate(appliances):
@@ -70,11 +71,6 @@ def _refusal(plug: str, evidence: str) -> ValueError:
         f"Cannot train on {plug}: {evidence}. Check the plug's unit and clock, and that this "
         "mains feeds it, or leave it out."
     )
-
-
-def _check_mains(building: int, home: Home) -> None:
-    if units.looks_like_kilowatts(home.mains, home.period) or units.is_dwarfed(home):
-        raise ValueError(units.kilowatts_message(building, home.mains, "training needs watts"))
 
 
 def _say_if_idle(name: Hashable, watts: np.ndarray) -> None:

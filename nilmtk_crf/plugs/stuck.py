@@ -5,6 +5,7 @@ import numpy as np
 from nilmtk_crf.plugs.home import Home
 from nilmtk_crf.plugs.switches import LEAST_STEP, SHOWN, Switches
 from nilmtk_crf.recording import lengths_of
+from nilmtk_crf.support.durations import in_hours
 
 SHORTEST_HOLD = 1800  # seconds
 LONG_HOLD = 3 * 3600  # seconds, where mains does not rule the reading out
@@ -21,7 +22,7 @@ def mend_stuck(home: Home, watts: np.ndarray) -> tuple[np.ndarray, str]:
         return watts, ""
     mended = watts.copy()
     mended[np.concatenate(stuck)] = np.nan
-    level, total = watts[max(stuck, key=len)[0]], home.duration(sum(map(len, stuck)))
+    level, total = watts[max(stuck, key=len)[0]], in_hours(sum(map(len, stuck)) * home.period)
     return mended, f"left out {total} in which it is stuck, longest at {level:.0f} W"
 
 
@@ -33,7 +34,7 @@ class _Plug:
         self.rows = np.flatnonzero(np.isfinite(watts))
         self.readings = watts[self.rows]
         switches = Switches.of(home, watts)
-        self.shown = switches[switches.likeness_at(0) >= SHOWN]
+        self.shown = switches[switches.likeness_on_time() >= SHOWN]
         size = float(np.median(np.abs(self.shown.sizes))) if len(self.shown) else np.inf
         self.running_from = np.quantile(self.readings, 0.05) + max(size / 4, LEAST_STEP)
         running = self.readings > self.running_from

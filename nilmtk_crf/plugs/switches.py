@@ -44,8 +44,8 @@ class Switches:
         ratio = np.maximum(seen / self.sizes[:, None], 1e-6)
         return np.minimum(ratio, 1 / ratio)
 
-    def likeness_at(self, lag: int = 0) -> np.ndarray:
-        return self.likeness(np.array([lag]))[:, 0]
+    def likeness_on_time(self) -> np.ndarray:
+        return self.likeness(np.array([0]))[:, 0]
 
     def evidence(self, likeness: np.ndarray) -> np.ndarray:
         """The log of the odds that each likeness, (switches, lags), is no accident."""

@@ -23,18 +23,15 @@ UNITS = {
 
 
 def check_mains_in_watts(mains: Recording, appliance_watts: float | None = None) -> None:
-    """Refuse mains that are in kW, before predicting with a model that was trained in watts.
+    """Refuse one home's mains in kW, before predicting with a model that was trained in watts.
 
     `appliance_watts` is the highest level that the model knows, if that is at hand. A model
     whose appliances are all as small as kilowatts was trained in them, and refuses nothing.
     """
     if appliance_watts is not None and 0 < appliance_watts < LEAST_STEP:
         return
-    building_of_row = mains.building_of_rows()
-    for building in np.unique(mains.buildings):
-        readings = mains.mains[building_of_row == building]
-        if looks_like_kilowatts(readings, mains.period):
-            raise ValueError(kilowatts_message(building, readings, "the model is in watts"))
+    if looks_like_kilowatts(mains.mains, mains.period):
+        raise in_kilowatts(mains.buildings[0], mains.mains, "the model is in watts")
 
 
 def looks_like_kilowatts(mains: np.ndarray, period: float) -> bool:
@@ -60,8 +57,8 @@ def is_dwarfed(home: Home) -> bool:
     return bool(np.mean((home.plugs > max(100, 50 * peak)).any(axis=1)) > 0.01)
 
 
-def kilowatts_message(building: int, mains: np.ndarray, but: str) -> str:
-    return (
+def in_kilowatts(building: int, mains: np.ndarray, but: str) -> ValueError:
+    return ValueError(
         f"The mains of building {building + 1} (in the order given) seem to be in kW, but {but}: "
         f"their median is {np.median(mains):.3g} and their peak {mains.max():.3g}. "
         "Multiply them by 1000."
@@ -112,7 +109,7 @@ def _support(home: Home, watts: np.ndarray) -> float:
     possible = (watts > -LEAST_STEP) & (watts < 2 * np.ptp(home.mains))
     readings, _ = mend_clock(home, np.where(possible, watts, np.nan))
     switches = Switches.of(home, readings)
-    likeness = switches.likeness_at(0)
+    likeness = switches.likeness_on_time()
     shown = mean_of(likeness)
     by_chance = mean_of(switches.likeness(np.array([-11, -7, -4, 4, 7, 11]) * home.width))
     overdrawn = np.nansum(np.maximum(readings - home.most_drawn, 0))

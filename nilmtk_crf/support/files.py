@@ -52,8 +52,10 @@ def whole_file(path: PathLike) -> Iterator[Path]:
     """
     path = Path(path).expanduser().resolve()
     with ExitStack() as undo:
-        if _hold(path, "lock", undo):
-            _remove_scratch_files(path)
+        if _hold(path, "lock", undo):  # no other writer is alive, so killed runs left these
+            for old in path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 8}.partial"):
+                with suppress(OSError):
+                    old.unlink()
         scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
         undo.callback(scratch.unlink, missing_ok=True)
         scratch.touch()
@@ -69,10 +71,3 @@ def _hold(path: Path, suffix: str, locks: ExitStack) -> bool:
     except BlockingIOError:
         problem = "is being written by another run; wait for it, or choose another output"
         raise BlockingIOError(f"{path} {problem}") from None
-
-
-def _remove_scratch_files(path: Path) -> None:
-    """Those of killed runs: a live writer would hold the lock."""
-    for leftover in path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 8}.partial"):
-        with suppress(OSError):
-            leftover.unlink()

@@ -78,31 +78,25 @@ class _Batch:
 
     def __init__(self) -> None:
         self.stopped = False
-        self.running = 0
-        self.changed = threading.Condition()
+        self.ends: list[threading.Event] = []  # one for each job that has begun
 
     def __reduce__(self) -> tuple:
         return _Batch, ()  # jobs in other processes are stopped by their back end
 
-    def count(self, change: int) -> None:
-        with self.changed:
-            self.running += change
-            self.changed.notify_all()
-
     def stop(self) -> None:
         self.stopped = True
-        with self.changed:
-            self.changed.wait_for(lambda: self.running == 0)
+        for end in self.ends:
+            end.wait()
 
 
 def _run_job(batch: _Batch, function: Callable[..., Result], *arguments: Any) -> Result:
     _job.batch = batch
-    batch.count(+1)
+    batch.ends.append(end := threading.Event())
     try:
         stop_if_abandoned()
         return function(*map(_fetched, arguments))
     finally:
-        batch.count(-1)
+        end.set()
         del _job.batch
 
 
