@@ -41,7 +41,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     _report_only_our_warnings()
     try:
-        importlib.import_module(f"nilmtk_mc.commands.{command}").main(**arguments)
+        from nilmtk_crf.support.files import reserving
+
+        with reserving():
+            importlib.import_module(f"nilmtk_mc.commands.{command}").main(**arguments)
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:

@@ -1,8 +1,6 @@
 """A home's readings, and what they can show without any model."""
 
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -18,29 +16,22 @@ LEAST_HELD = 3  # samples
 HELD_SHARE = 0.7
 
 
-@dataclass(frozen=True)
 class Meter:
     """Mains on a grid, with a row for each sample of a short dropout and none in a longer gap."""
 
-    signals: pd.DataFrame  # as a model takes them, NaN in a dropout
-    watts: pd.Series  # with dropouts bridged
-    period: float
-
-    @classmethod
-    def of(cls, mains: pd.DataFrame, period: float) -> Self:
-        readings = align([mains[power_label(mains, "mains")]], 0)
-        if period <= HOUR:  # a missing day is no short dropout
+    def __init__(self, mains: pd.DataFrame, period: float) -> None:
+        power = power_label(mains, "mains")
+        self.period = period
+        self.is_apparent = power == APPARENT
+        self.shows_hours = period <= HOUR
+        readings = align([mains[power]], 0)
+        if self.shows_hours:  # a missing day is no short dropout
             readings = bridge(readings, 1, period)
         index = pd.to_datetime(readings.times, utc=True).tz_convert(mains.index.tz)
-        return cls(mains.reindex(index), pd.Series(readings.values[:, 0], index, float), period)
-
-    @property
-    def is_apparent(self) -> bool:
-        return power_label(self.signals, "mains") == APPARENT
-
-    @property
-    def shows_hours(self) -> bool:
-        return self.period <= HOUR
+        self.signals = mains.reindex(index)  # as a model takes them, NaN in a dropout
+        self.watts = pd.Series(readings.values[:, 0], index, float)  # with dropouts bridged
+        self.clock = index.tz_localize(None)  # each row's time on the home's wall
+        self.days = self.clock.normalize()
 
     @property
     def seconds(self) -> float:
@@ -57,15 +48,6 @@ class Meter:
         """The seconds that each row stands for. Days and months differ in length."""
         steps = np.r_[np.diff(self.watts.index.asi8) / 1e9, self.period]
         return np.where(steps <= GAP_PERIODS * self.period, steps, self.period)
-
-    @cached_property
-    def clock(self) -> pd.DatetimeIndex:
-        """Each row's time on the home's wall."""
-        return self.watts.index.tz_localize(None)
-
-    @cached_property
-    def days(self) -> pd.DatetimeIndex:
-        return self.clock.normalize()
 
     @cached_property
     def generates(self) -> bool:

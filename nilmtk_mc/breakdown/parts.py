@@ -1,15 +1,13 @@
 """A home's electricity shared out: the appliances found, the always-on load, and the rest."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from nilmtk_crf.base import ArrayDisaggregator
-from nilmtk_mc.breakdown.findings import Estimate, Verdict, estimates_of
+from nilmtk_mc.breakdown.findings import Verdict, estimates_of
 from nilmtk_mc.breakdown.meter import DAY, HOUR, Meter
 from nilmtk_mc.datasets.names import label
 from nilmtk_mc.datasets.summary import JOULES_PER_KWH
@@ -21,19 +19,10 @@ OWN_NAMES = (ALWAYS_ON, UNEXPLAINED, BOUGHT, RETURNED)
 LEAST_SECONDS = 12 * HOUR  # of readings, to look for appliances or for the always-on load
 
 
-@dataclass(frozen=True)
 class Breakdown:
-    meter: Meter
-    verdicts: dict[str, Verdict]
-    found: dict[str, Estimate]
-    searched_seconds: float  # of readings that the model was given
-    model_period: float
-    rules: Rules
-
-    @classmethod
-    def of(
-        cls, meter: Meter, model: ArrayDisaggregator, rules: Rules, appliances: Sequence[str]
-    ) -> Self:
+    def __init__(
+        self, meter: Meter, model: ArrayDisaggregator, rules: Rules, appliances: Sequence[str]
+    ) -> None:
         """Look for those of the `appliances` that the model knows."""
         if taken := set(appliances) & set(OWN_NAMES):
             raise ValueError(
@@ -48,8 +37,10 @@ class Breakdown:
         verdicts = dict.fromkeys(appliances, Verdict.NOT_LOOKED_FOR)
         for name in estimates.keys() & verdicts.keys():
             verdicts[name] = estimates[name].verdict(rules.least_confidence)
-        found = {name: estimates[name] for name in verdicts if verdicts[name] == Verdict.FOUND}
-        return cls(meter, verdicts, found, seconds * bool(estimates), model.sample_period_, rules)
+        self.meter, self.rules, self.verdicts = meter, rules, verdicts
+        self.found = {name: estimates[name] for name in verdicts if verdicts[name] == Verdict.FOUND}
+        self.searched_seconds = seconds * bool(estimates)  # of readings that the model was given
+        self.model_period = model.sample_period_
 
     @cached_property
     def watts(self) -> pd.DataFrame:

@@ -10,7 +10,6 @@ import pandas as pd
 import nilmtk_mc
 from nilmtk_crf.base import ArrayDisaggregator
 from nilmtk_crf.neural import PRETRAINED, folder_of
-from nilmtk_crf.support.files import reserving
 from nilmtk_mc.breakdown import notes, tables, words
 from nilmtk_mc.breakdown.meter import Meter
 from nilmtk_mc.breakdown.page import page_of
@@ -25,7 +24,6 @@ PAGE = "breakdown.html"
 TABLES = ("totals.csv", "days.csv", "hours.csv", "runs.csv", "watts.csv")
 
 
-@reserving()
 def main(
     data: Path,
     output: Path | None,
@@ -44,13 +42,14 @@ def main(
     output = output or data.with_name(f"{Path(data.name.removesuffix('.gz')).stem}-breakdown")
     for name in (PAGE, *TABLES):
         check_output(output / name, overwrite, [data])
-    fitted = _load(folder_of(model))
+    fitted = nilmtk_mc.load_model(folder_of(model))
+    fitted.params["estimate"] = "median"  # runs are read from it, whatever the model was saved with
     card, wanted = card_of(fitted, folder_of(model)), _wanted(fitted, appliances)
 
     request = Request((), start, end, fitted.sample_period_, or_coarser=True)
     [home] = read_homes(data, None if building is None else [building], request, csv_options)
     print(home.summary, end="\n\n", flush=True)
-    breakdown = Breakdown.of(Meter.of(home.mains, home.period), fitted, card.rules, wanted)
+    breakdown = Breakdown(Meter(home.mains, home.period), fitted, card.rules, wanted)
 
     # The page may be shared, and the path may hold a user's name.
     page = page_of(breakdown, tariff, home.summary.replace(str(data), data.name), card.credits)
@@ -64,13 +63,6 @@ def main(
     for note in filter(None, [notes.why_no_appliances(breakdown), *notes.cautions(breakdown)]):
         print(f"\n{textwrap.fill(note, 100)}")
     print(f"\nOpen {output / PAGE} in a browser. Beside it are {', '.join(TABLES)}.")
-
-
-def _load(folder: Path) -> ArrayDisaggregator:
-    model = nilmtk_mc.load_model(folder)
-    if model.params.get("estimate") == "mean":  # runs are read from the median
-        return type(model)({"estimate": "median", "pretrained_model_path": folder})
-    return model
 
 
 def _wanted(model: ArrayDisaggregator, given: Sequence[str] | None) -> list[str]:

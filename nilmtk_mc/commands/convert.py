@@ -4,12 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from nilmtk_crf.host.dataset import open_dataset
-from nilmtk_crf.support.files import reserving
 from nilmtk_mc import datasets
 from nilmtk_mc.datasets.summary import describe_building
 
 
-@reserving()
 def main(format: str, input: Path, output: Path, **options: Any) -> None:
     getattr(datasets, f"convert_{format}")(input, output, **options)
     # What an experiment needs to know about the new file.

@@ -3,7 +3,7 @@
 from itertools import count
 from pathlib import Path
 
-from nilmtk_crf.support.files import reserving, whole_file
+from nilmtk_crf.support.files import whole_file
 from nilmtk_mc.commands import breakdown, run
 from nilmtk_mc.datasets import simulate_house, write_dataset
 from nilmtk_mc.output import SCORED
@@ -38,7 +38,6 @@ test:
 """
 
 
-@reserving()
 def main(output: Path | None, overwrite: bool) -> None:
     output = output or _unused_folder()
     household = [f"{HOUSEHOLD}/{name}" for name in (breakdown.PAGE, *breakdown.TABLES)]

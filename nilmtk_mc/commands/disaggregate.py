@@ -8,14 +8,12 @@ import pandas as pd
 import nilmtk_mc
 from nilmtk_crf.host.frames import align, bridge, power_label
 from nilmtk_crf.support.durations import in_hours
-from nilmtk_crf.support.files import reserving
 from nilmtk_crf.support.saving import MODEL_FILE
 from nilmtk_mc.datasets.homes import Request, read_homes
 from nilmtk_mc.datasets.names import label
 from nilmtk_mc.user_files.writing import check_output, write_csv
 
 
-@reserving()
 def main(
     folder: Path,
     data: Path,

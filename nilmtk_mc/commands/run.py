@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from nilmtk_crf.support.files import reserving
 from nilmtk_crf.support.saving import MODEL_FILE
 from nilmtk_mc.datasets.names import label
 from nilmtk_mc.experiment import read_experiment, tables
@@ -21,7 +20,6 @@ from nilmtk_mc.user_files.writing import check_output
 JOBS = "finished-jobs"
 
 
-@reserving()
 def main(experiment: Path, output: Path | None, overwrite: bool, jobs: int | None = None) -> Run:
     output = output or experiment.with_name(f"{experiment.stem}-results")
     if jobs is not None and jobs < 1:

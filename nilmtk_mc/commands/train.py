@@ -7,7 +7,6 @@ import pandas as pd
 
 from nilmtk_crf.base import ArrayDisaggregator
 from nilmtk_crf.neural import folder_of
-from nilmtk_crf.support.files import reserving
 from nilmtk_crf.support.saving import MODEL_FILE
 from nilmtk_mc.datasets.homes import Request, read_homes
 from nilmtk_mc.experiment.methods import build_model
@@ -17,7 +16,6 @@ from nilmtk_mc.user_files.errors import about
 from nilmtk_mc.user_files.writing import check_output
 
 
-@reserving()
 def main(
     data: Path,
     folder: Path,
