@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-import lightgbm
 import numpy as np
 
 from nilmtk_crf.boosted.appliance import ApplianceCRF
@@ -172,6 +171,8 @@ def _boost_stage(
         stop_if_abandoned()
         return derivatives(rows, np.add(scores, added, dtype=np.float32), model.transitions)
 
+    import lightgbm  # prediction does without it
+
     params = SCORE_TREES | _own(n_leaves, rng) | {"num_class": len(model.states)}
     booster = lightgbm.Booster(params, lightgbm.Dataset(rows.table.T, rows.labels, params=params))
     if np.ptp(rows.table, axis=1).any():  # LightGBM refuses features that are all constant
@@ -198,6 +199,8 @@ def _boost_watts(
     on = rng.permutation(np.flatnonzero(pool.labels))[:WATT_ROWS]
     if len(on) < 2 * TREES["min_data_in_leaf"]:
         return None
+    import lightgbm
+
     levels, params = model.states.levels[pool.labels[on]], WATT_TREES | _own(n_leaves, rng)
     data = lightgbm.Dataset(model.watt_table(levels, pool.table[:, on]).T, pool.watts[on] - levels)
     booster = lightgbm.train(params, data, WATT_ROUNDS, keep_training_booster=True)

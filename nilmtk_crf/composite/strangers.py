@@ -6,7 +6,7 @@ Without them the trees take any new large load for the largest that they know.
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.signal import lfilter
+import scipy  # loads scipy.signal at its first use, which prediction never makes
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 
@@ -66,7 +66,8 @@ def panels(n_rows: int, period: float, rng: np.random.Generator) -> np.ndarray:
         height = np.sin(2 * np.pi * (seconds / DAY + rng.random())) + rng.uniform(-0.3, 0.4)
         minutes = np.arange(0, seconds[-1] + MINUTE, MINUTE)
         memory = np.exp(-MINUTE / _log_uniform(CLOUD_SECONDS, rng)[0])
-        weather = lfilter([np.sqrt(1 - memory**2)], [1, -memory], rng.normal(size=len(minutes)))
+        gusts = rng.normal(size=len(minutes))
+        weather = scipy.signal.lfilter([np.sqrt(1 - memory**2)], [1, -memory], gusts)
         clouds = rng.uniform(0, 0.4) * np.interp(seconds, minutes, weather)
         sun = np.clip(rng.uniform(0.5, 1) + clouds, 0.1, 1)
         total[spell] = rng.uniform(*PANEL_WATTS) * np.maximum(height, 0) * sun
