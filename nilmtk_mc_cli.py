@@ -6,13 +6,15 @@ only once there is work to do.
 
 import argparse
 import atexit
+import gc
 import importlib
 import io
 import logging
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import NoReturn
 
@@ -41,10 +43,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     _report_only_our_warnings()
     try:
+        # A program that calls us with `argv` keeps its garbage collector as it is.
+        with _uncollected() if argv is None else nullcontext():
+            module = importlib.import_module(f"nilmtk_mc.commands.{command}")
         from nilmtk_crf.support.files import reserving
 
         with reserving():
-            importlib.import_module(f"nilmtk_mc.commands.{command}").main(**arguments)
+            module.main(**arguments)
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:
@@ -175,6 +180,20 @@ def _add_csv_options(parser: Parser) -> None:
     add("--date-order", choices=["dmy", "mdy", "ymd"], help="of dates such as 01/02/2024")
     add("--decimal", metavar="MARK", help="the decimal mark, . or ,")
     add("--average-repeats", action="store_true", help="average readings that share a timestamp")
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Keep the objects made in this block from the garbage collector, now and at exit.
+
+    Modules live as long as the process, and searching them takes a third of a short command.
+    """
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _print_any_text() -> None:

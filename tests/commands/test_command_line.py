@@ -14,6 +14,7 @@ from nilmtk_mc.results import comparison
 from tests.datasets import raw
 
 COMMAND = [sys.executable, nilmtk_mc_cli.__file__]
+SAVED_CRF = Path(__file__).parents[1] / "saved" / "version-1" / "crf"
 
 
 def test_help_imports_nothing_heavy():
@@ -22,6 +23,21 @@ def test_help_imports_nothing_heavy():
     assert "--timezone" in done.stdout
     assert "argparse" in done.stderr
     assert "numpy" not in done.stderr
+
+
+def test_prediction_imports_no_trainer_and_collects_only_its_own_garbage(house, tmp_path):
+    house["mains"][:600].to_csv(tmp_path / "meter.csv")
+    script = (
+        "import gc, sys, nilmtk_mc_cli; assert nilmtk_mc_cli.main() == 0;"
+        "assert gc.isenabled() and gc.get_freeze_count() > len(gc.get_objects());"
+        "import nilmtk_mc.commands.breakdown; print(*sys.modules)"
+    )
+    arguments = ["disaggregate", SAVED_CRF, tmp_path / "meter.csv", tmp_path / "watts.csv"]
+    command, clone = [sys.executable, "-c", script, *arguments], Path(COMMAND[1]).parent
+    done = subprocess.run(command, cwd=clone, stdout=subprocess.PIPE, text=True, check=True)
+    imported = set(done.stdout.splitlines()[-1].split())
+    assert "numba" in imported
+    assert not imported & {"lightgbm", "scipy.signal", "keras", "tensorflow", "distributed"}
 
 
 @pytest.mark.parametrize("arguments", ["convert", "convert xml a b", "run", "demo --fast"])
