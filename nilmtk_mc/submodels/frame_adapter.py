@@ -1,12 +1,13 @@
 """The adapter that runs any Disaggregator on one appliance, through frames."""
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from nilmtk.disaggregate import CO, FHMMExact
 
 from nilmtk_crf.dropouts import around_labels
 from nilmtk_crf.host import frames, signals
@@ -27,6 +28,18 @@ def new_model(recipe: Recipe) -> Any:
     return recipe.make(dict(recipe.params)) if takes_params else recipe.make()
 
 
+def column_of(appliance: Hashable) -> str:
+    """The name that a model knows its appliance by. Most refuse all but plain strings."""
+    is_plain = isinstance(appliance, str) and appliance.replace(" ", "").isalnum()
+    return str(appliance) if is_plain and appliance != REST else "appliance"
+
+
+def two_meters(appliance: Hashable, mains: Recording, watts: np.ndarray) -> dict[str, np.ndarray]:
+    """The labelled rows of the appliance and of the rest, for a model that explains all mains."""
+    labelled = ~np.isnan(watts)
+    return {column_of(appliance): watts[labelled], REST: mains.without([watts]).mains[labelled]}
+
+
 def _padded(frame: pd.DataFrame, length: int, period: float) -> pd.DataFrame:
     times = frame.index[0] + pd.to_timedelta(np.arange(length) * round(period * 1e9))
     return frame.iloc[np.minimum(np.arange(length), len(frame) - 1)].set_axis(times)
@@ -37,10 +50,7 @@ class FrameAdapter(SubModel):
 
     @property
     def column(self) -> str:
-        """The name the wrapped model knows its appliance by. Most refuse all but plain strings."""
-        name = self.appliance
-        is_plain = isinstance(name, str) and name.replace(" ", "").isalnum() and name != REST
-        return str(name) if is_plain else "appliance"
+        return column_of(self.appliance)
 
     @contextmanager
     def contained(self) -> Iterator[None]:
@@ -54,7 +64,7 @@ class FrameAdapter(SubModel):
 
     def explains_all_of_mains(self, model: Any) -> bool:
         """Such a model finds a lone appliance always on, so it is told of the rest as another."""
-        return True
+        return isinstance(model, CO | FHMMExact)  # NILMTK's API has no way to ask
 
     def fitted_model(self, mains: Recording, watts: np.ndarray) -> Any:
         mains, watts = around_labels(mains, watts)

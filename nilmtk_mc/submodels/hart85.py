@@ -1,23 +1,17 @@
 """Edge detection (Hart, 1985) as a sub-model.
 
-NILMTK's Hart85 class does not run on current numpy and pandas, but its parts do. Edges, pairs
-and clusters come from those parts; what the class does around them is done here, and differs
-in one way: a load cannot stay on when mains is too low to hold it.
+NILMTK's Hart85 class does not run on current numpy and pandas. This finds the same edges, pairs
+and clusters, and differs in one way: a load cannot stay on when mains is too low to hold it.
 """
 
-import threading
 from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from nilmtk.disaggregate.hart_85 import PairBuffer
-from nilmtk.feature_detectors.cluster import hart85_means_shift_cluster
-from nilmtk.feature_detectors.steady_states import find_steady_states
 from pydantic import Field, PositiveFloat
+from sklearn.cluster import MeanShift
 
 from nilmtk_crf.dropouts import around_labels
-from nilmtk_crf.host import frames
 from nilmtk_crf.host.metrics import OTHER_ON_WATTS
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.rolling import rolling_min
@@ -25,15 +19,13 @@ from nilmtk_crf.support.params import Params, is_whole
 from nilmtk_crf.support.quiet import quiet
 from nilmtk_crf.support.saving import check_array
 from nilmtk_crf.support.workers import stop_if_abandoned
+from nilmtk_mc.submodels.edges import find_edges, pair_edges
 from nilmtk_mc.submodels.interface import Recipe, SubModel
 
 LEAST_SHARE = 0.75  # of a load's size: on less mains than that, it is off
 EXPORT_MEMORY = 3600  # seconds for which an export shows what generation may be hiding
 
 Edges = tuple[np.ndarray, np.ndarray]  # rows and watts
-
-
-_one_at_a_time = threading.Lock()  # side by side, threads only fight over the GIL
 
 
 class EdgeParams(Params):
@@ -67,10 +59,10 @@ class EdgeDetection(SubModel):
             return
         mains, watts = around_labels(mains, watts)
         edges = [self._edges(mains.mains[run]) for run in mains.runs()]
-        pairs = [pair for _, steps in edges for pair in self._pairs(steps)]
-        if not pairs:
+        pairs = np.concatenate([self._pairs(steps) for _, steps in edges])
+        if not len(pairs):
             return
-        self._centroids = _step_sizes(pd.concat(pairs))
+        self._centroids = _step_sizes(pairs)
         loads = range(len(self._centroids))
         errors = [np.nanmean((self._load(load, edges, mains) - watts) ** 2) for load in loads]
         self._match = int(np.argmin(errors))
@@ -83,27 +75,13 @@ class EdgeDetection(SubModel):
 
     def _edges(self, watts: np.ndarray) -> Edges:
         stop_if_abandoned()
-        thresholds = {key: self._params[key] for key in ("state_threshold", "noise_level")}
-        try:
-            with quiet(), _one_at_a_time:
-                _, steps = find_steady_states(pd.DataFrame(watts), **thresholds)
-        except IndexError:  # how NILMTK says that there is no edge
-            steps = pd.DataFrame()
-        return steps.index.to_numpy(int), steps.to_numpy().ravel()
+        thresholds = (float(self._params[key]) for key in ("state_threshold", "noise_level"))
+        return find_edges(np.ascontiguousarray(watts), *thresholds)
 
-    def _pairs(self, steps: np.ndarray) -> list[pd.DataFrame]:
+    def _pairs(self, steps: np.ndarray) -> np.ndarray:
         keys = ("min_tolerance", "percent_tolerance", "large_transition")
-        size, tolerances = self._params["buffer_size"], {k: self._params[k] for k in keys}
-        buffer = PairBuffer([frames.ACTIVE], size, num_measurements=2, **tolerances)
-        nothing, pairs = buffer.matched_pairs, []
-        for step in enumerate(steps):
-            if len(buffer.transition_list) == size:
-                buffer.clean_buffer()
-            buffer.add_transition(step)
-            if buffer.pair_transitions():
-                pairs.append(buffer.matched_pairs)
-                buffer.matched_pairs = nothing  # it can only add to an empty table
-        return pairs
+        size = min(self._params["buffer_size"], len(steps) + 2)
+        return pair_edges(steps, int(size), *(float(self._params[key]) for key in keys))
 
     def _load(self, load: int, edges: list[Edges], mains: Recording) -> np.ndarray:
         """A load's watts. Each edge belongs to the load that is nearest in size."""
@@ -126,13 +104,25 @@ class EdgeDetection(SubModel):
             raise ValueError("the appliance matches none of the step sizes.")
 
 
-def _step_sizes(pairs: pd.DataFrame) -> np.ndarray:
+def _step_sizes(pairs: np.ndarray) -> np.ndarray:
+    clusters = MeanShift(bandwidth=bandwidth_of(pairs) or None, bin_seeding=True)
     try:
         with quiet():
-            return hart85_means_shift_cluster(pairs, [frames.ACTIVE]).to_numpy().ravel()
+            return clusters.fit(pairs[:, None]).cluster_centers_.ravel()
     except ValueError:  # without noise, mean shift's bandwidth is below its own rounding error
-        sizes = (pairs["T1 Active"].abs() + pairs["T2 Active"].abs()) / 2
-        return np.unique(sizes.round())
+        return np.unique(pairs.round())
+
+
+def bandwidth_of(sizes: np.ndarray) -> float:
+    """scikit-learn's `estimate_bandwidth`, without its square growth.
+
+    That is the mean distance within which a size has 30% of all. Once sorted, they are adjacent.
+    """
+    sizes, count = np.sort(sizes), max(int(0.3 * len(sizes)), 1)
+    lows, highs = sizes[: len(sizes) - count + 1], sizes[count - 1 :]
+    centred = np.searchsorted((lows + highs) / 2, sizes)
+    near = np.clip([centred - 1, centred], 0, len(lows) - 1)
+    return float(np.maximum(sizes - lows[near], highs[near] - sizes).min(axis=0).mean())
 
 
 def _room(mains: Recording) -> np.ndarray:

@@ -1,10 +1,17 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from nilmtk.disaggregate import Hart85
+from nilmtk.disaggregate.hart_85 import PairBuffer
+from nilmtk.feature_detectors.steady_states import find_steady_states
+from sklearn.cluster import estimate_bandwidth
 
 from nilmtk_crf.support.quiet import quiet
 from nilmtk_mc import MCNILM
+from nilmtk_mc.submodels.edges import find_edges, pair_edges
+from nilmtk_mc.submodels.hart85 import bandwidth_of
 from tests.helpers import LOADS, fitted, home, predict, recording
 
 
@@ -42,6 +49,43 @@ def test_edge_detection_matches_nilmtks_class_unless_that_exceeds_mains(
         stuck = (stock[name] > power).groupby(cycle).cummax()
         np.testing.assert_array_equal(ours[name][~stuck], stock[name][~stuck])
         assert (ours[name] <= np.minimum(stock[name], power)).all()
+
+
+@given(st.lists(st.sampled_from([-300, 0, 10, 15, 70, 85.3, 99, 900, 2000.7]), min_size=1))
+def test_edges_are_nilmtks(readings):
+    watts = np.array(readings, np.float32)
+    try:
+        with quiet():
+            _, stock = find_steady_states(pd.DataFrame(watts))
+    except IndexError:  # how NILMTK says that there is no edge
+        stock = pd.DataFrame()
+    rows, steps = find_edges(watts, 15.0, 70.0)
+    assert rows.tolist() == stock.index.tolist()
+    assert steps.tolist() == stock.to_numpy().ravel().tolist()
+
+
+@pytest.mark.parametrize("size", [2, 3, 20])
+def test_pairs_are_nilmtks(size):
+    rng = np.random.default_rng(size)
+    steps = rng.choice([-1, 1], 300) * (
+        rng.choice([90, 300, 990, 3000], 300) + rng.normal(0, 60, 300)
+    )
+    buffer, stock = PairBuffer([("power", "active")], size, 100, 0.035, 1000, 2), []
+    for step in enumerate(steps):
+        if len(buffer.transition_list) == size:
+            buffer.clean_buffer()
+        buffer.add_transition(step)
+        if buffer.pair_transitions():
+            stock += buffer.matched_pairs[["T1 Active", "T2 Active"]].abs().mean(axis=1).tolist()
+            buffer.matched_pairs = buffer.matched_pairs[:0]
+    assert len(stock) > 10
+    assert pair_edges(steps, size, 100.0, 0.035, 1000.0).tolist() == stock
+
+
+@given(st.lists(st.integers(0, 50), min_size=1, max_size=60))
+def test_the_bandwidth_is_scikit_learns(sizes):
+    sizes = np.array(sizes, float) ** 2
+    assert bandwidth_of(sizes) == pytest.approx(estimate_bandwidth(sizes[:, None]))
 
 
 def test_flat_mains_gives_nothing():
