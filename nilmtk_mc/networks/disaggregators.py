@@ -41,7 +41,8 @@ class NetworkParams(Params):
     learning_rate: PositiveFloat = 0.001
     """Adam's rate, until it falls in the last third of the epochs."""
     windows_per_epoch: PositiveInt | None = None
-    """Train each epoch on a random subset of this size, to shorten epochs on long recordings."""
+    """Shortens each epoch to this many windows, drawn mostly where the appliance is on or mains is
+    high, and weighted to make up for that."""
     precision: Annotated[str, one_of("auto", "float32", "bfloat16")] = "auto"
     """`"float32"`, `"bfloat16"`, or `"auto"`: bfloat16 where the processor has it built in."""
 
@@ -136,7 +137,8 @@ class Network(ArrayDisaggregator):
         return np.column_stack(self._workers.map(self._run, jobs))
 
     def _run(self, network: Trained, mains: Recording) -> np.ndarray:
-        examples = Examples(mains, self.lay_out(mains), network.scaling, self.params["batch_size"])
+        size = 4 * self.params["batch_size"]  # faster, and there are no gradients to hold
+        examples = Examples(mains, self.lay_out(mains), network.scaling, size)
         with keras_models.borrow(self.shape()) as model:
             model.set_weights(network.weights)
             return examples.predict(model)

@@ -10,6 +10,7 @@ from nilmtk_crf.dropouts import around_labels
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.support import keras_models
 from nilmtk_crf.support.workers import stop_if_abandoned
+from nilmtk_mc.networks import sampling
 from nilmtk_mc.networks.layouts import NO_ROW, ExampleIds, Layout
 
 VALIDATION_PARTS, VALIDATION_STRETCHES = 7, 4  # a seventh of the rows decides when to stop
@@ -66,6 +67,49 @@ class Examples:
         return np.maximum(np.nan_to_num(sums / counts * self._scaling.watts, posinf=0), 0)
 
 
+class Labelled(Examples):
+    """The same, with the appliance's watts. Epochs have at most `most` examples, if it is given."""
+
+    def __init__(
+        self,
+        mains: Recording,
+        watts: np.ndarray,
+        layout: Layout,
+        scaling: Scaling,
+        size: int,
+        most: int | None,
+    ) -> None:
+        super().__init__(mains, layout, scaling, size)
+        self._watts, self._labelled = watts, ~np.isnan(watts)
+        self._wanted = np.nan_to_num(watts / (scaling.watts or 1))
+        self._most = most if most and most < len(layout.training) else None
+        if self._most:
+            self._chances = sampling.chances_of(layout, mains.mains, watts)
+
+    def epoch(self, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, ...]]:
+        """Batches of inputs, wanted outputs, and each output's weight in the loss."""
+        if self._most:
+            order, weights = sampling.draw(self.layout, self._chances, self._most, rng)
+        else:
+            order = rng.permutation(np.asarray(self.layout.training))
+            weights = np.ones(len(order), np.float32)
+        for number, (inputs, targets) in enumerate(self.batches(order)):
+            present = (targets != NO_ROW) & self._labelled[targets]
+            own = weights[number * self._size :][: self._size]
+            yield inputs, self._wanted[targets][..., None], (present.T * own).T
+
+    def error(self, model: Any, loss: Any) -> float:
+        """A measure to compare epochs by: the loss on all rows, or on the same draw each time."""
+        power = 2 if loss == "mse" else 1
+        if not self._most:
+            return np.nanmean(np.abs(self.predict(model) - self._watts) ** power)
+        total = 0.0
+        for inputs, wanted, weights in self.epoch(np.random.default_rng(0)):
+            misses = np.abs(np.maximum(model.predict_on_batch(inputs), 0) - wanted)[..., 0]
+            total += np.nan_to_num(np.sum(weights * misses**power, dtype=np.float64), nan=np.inf)
+        return total
+
+
 def train(
     shape: keras_models.Shape,
     lay_out: Callable[[Recording], Layout],
@@ -80,12 +124,14 @@ def train(
     scaling = parent.scaling if parent else Scaling.of(mains, watts)
     held_out = validation_rows(watts)
     kept = ~held_out if not held_out.all() else held_out
-    fitting, checking = (
-        Examples(part, lay_out(part), scaling, params["batch_size"])
-        for part in (mains.select(kept), mains.select(held_out))
-    )
-    wanted, expected = watts[kept] / (scaling.watts or 1), watts[held_out]
-    labelled, wanted = ~np.isnan(wanted), np.nan_to_num(wanted)
+
+    def examples(rows: np.ndarray, most: int | None) -> Labelled:
+        part = mains.select(rows)
+        return Labelled(part, watts[rows], lay_out(part), scaling, params["batch_size"], most)
+
+    most = params["windows_per_epoch"]
+    fitting = examples(kept, most)
+    checking = examples(held_out, most and -(-most // (VALIDATION_PARTS - 1)))
     n_epochs = int(np.ceil(params["n_epochs"] * (WARM_SHARE if parent else 1)))
     first_rate = params["learning_rate"] * (WARM_RATE if parent else 1)
     rng = np.random.default_rng(seed)
@@ -99,15 +145,12 @@ def train(
             model.optimizer.learning_rate.assign(
                 first_rate * min(1, 3 * (n_epochs - epoch + 1) / (n_epochs + 2))
             )
-            order = rng.permutation(np.asarray(fitting.layout.training))
-            for inputs, targets in fitting.batches(order[: params["windows_per_epoch"]]):
-                present = ((targets != NO_ROW) & labelled[targets]).astype(np.float32)
-                model.train_on_batch(inputs, wanted[targets][..., None], present)
+            for batch in fitting.epoch(rng):
+                model.train_on_batch(*batch)
             weights = keras_models.get_weights(model)
             if not all(np.isfinite(weight).all() for weight in weights):
                 break  # it would predict zeros from now on, which can pass for a fair score
-            misses = np.abs(checking.predict(model) - expected)
-            error = np.nanmean(misses**2 if shape.loss == "mse" else misses)
+            error = checking.error(model, shape.loss)
             if error <= best_error * (1 + VALIDATION_NOISE):
                 best_epoch, best_weights = epoch, weights
                 best_error = min(error, best_error)
