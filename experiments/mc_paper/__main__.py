@@ -5,19 +5,23 @@ python -m experiments.mc_paper table4 --task DATA/tasks.toml redd1 --params '{n_
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import yaml
 
 from experiments.mc_paper import generality, protocols, searches
+from experiments.mc_paper.reasons import reasons
+from experiments.mc_paper.study import Study
 from experiments.tasks import read_tasks
 from nilmtk_mc.experiment.tables import as_text
 
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m experiments.mc_paper", description=__doc__)
-    parser.add_argument("what", nargs="+", choices=["figure2", "table2", "table3", "table4"])
+    outputs = ["figure2", "table2", "table3", "table4", "reasons"]
+    parser.add_argument("what", nargs="+", choices=outputs)
     data = parser.add_mutually_exclusive_group(required=True)
     data.add_argument("--ukdale", type=Path, metavar="FILE.h5")
     data.add_argument("--dataport", type=Path, metavar="FILE.h5")
@@ -28,6 +32,9 @@ def main(arguments: list[str] | None = None) -> None:
     settings = list(generality.SETTINGS)
     parser.add_argument("--settings", nargs="+", choices=settings, default=settings)
     parser.add_argument("--seeds", type=int, default=1, help="for Table 4")
+    parser.add_argument(
+        "--search-every", type=int, default=1, metavar="N", help="search on every Nth day only"
+    )
     parser.add_argument("--cache", type=Path, help="a folder to resume from")
     parser.add_argument("--output", type=Path, default=Path("results"), help="for the figure")
     args = parser.parse_args(arguments)
@@ -44,6 +51,7 @@ def run(args: argparse.Namespace) -> None:
         protocol = protocols.of_dataport(args.dataport)
     else:
         protocol = protocols.of_task(read_tasks(Path(args.task[0]), [args.task[1]])[0])
+    protocol = replace(protocol, search_every=max(args.search_every, 1))
 
     if "table4" in args.what:
         sub_models = args.sub_models or generality.SUB_MODELS
@@ -59,15 +67,17 @@ def run(args: argparse.Namespace) -> None:
 def compare_searches(
     args: argparse.Namespace, protocol: protocols.Protocol, sub_model: str
 ) -> None:
-    study = searches.Study(protocol, sub_model, args.params, args.cache)
+    study = Study(protocol, sub_model, args.params, 0, args.cache)
     title = f"{protocol.name}, {sub_model}"
     if "figure2" in args.what:
         name = f"figure2-{sub_model}.png" if len(args.sub_models or []) > 1 else "figure2.png"
-        show(f"figure2: {title}", searches.figure2(study, title, args.output / name))
+        print(as_text(searches.figure2(study, title, args.output / name)), "\n", flush=True)
     if "table2" in args.what:
         show(f"table2: {title}", searches.table2(study))
     if "table3" in args.what:
-        show(f"table3: {title}", searches.table3(study))
+        print(as_text(searches.table3(study, f"table3: {title}")), "\n", flush=True)
+    if "reasons" in args.what:
+        show(f"reasons: {title}", reasons(study))
 
 
 def show(title: str, table: pd.DataFrame) -> None:

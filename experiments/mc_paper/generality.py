@@ -5,53 +5,59 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from experiments.in_memory import run_on
+from experiments.mc_paper.jackknife import STATEMENT, cell_of, scores_of
+from experiments.mc_paper.links import NETWORKS
 from experiments.mc_paper.protocols import Protocol
-from experiments.mc_paper.searches import NETWORKS
-from nilmtk_crf.recording import Recording
+from experiments.mc_paper.study import Study
 from nilmtk_mc import MCNILM
-from nilmtk_mc.chaining.split import search_rows
-from nilmtk_mc.experiment.intervals import ALL
-from nilmtk_mc.experiment.tables import Table, cell
+from nilmtk_mc.experiment.tables import Table
 from nilmtk_mc.networks.training import WARM_SHARE
 
 SUB_MODELS = ["hart85", "co", "fhmm", "dae", "gru"]
 
-Methods = dict[str, dict[str, Any]]
+
+def in_papers_setting(
+    protocol: Protocol, sub_model: str, params: dict[str, Any], seeds: int, cache: Path | None
+) -> np.ndarray:
+    """GBA, and no refit. The scores are (seeds, alone and chained, 1 + stretches)."""
+    studies = (Study(protocol, sub_model, params, seed, cache) for seed in range(seeds))
+    return np.array(
+        [[s.test_scores(s.lone), s.test_scores(s.chains("gba", s.size))] for s in studies]
+    )
 
 
-class WithoutSearchSet(MCNILM):
-    """Trains on the rows that the paper's chains train on, and no more."""
-
-    def _fit(self, mains: Recording, watts: np.ndarray) -> None:
-        kept = ~search_rows(mains, self.params["search_split"])
-        self.params = self.params | {"search_split": 0.25}  # the buildings it named are gone
-        super()._fit(mains.select(kept), watts[kept])
-
-
-def as_in_paper(sub_model: str, params: dict[str, Any]) -> Methods:
-    """GBA, no refit, networks from scratch."""
-    own = {"sub_model_params": params | {"warm_start": False} if sub_model in NETWORKS else {}}
-    return {
-        "alone": own | {"model": WithoutSearchSet, "max_length": 1},
-        "chained": own | {"search": "gba", "refit": False},
-    }
+def in_default_setting(
+    protocol: Protocol, sub_model: str, params: dict[str, Any], seeds: int, cache: Path | None
+) -> np.ndarray:
+    """The same for MCNILM's defaults, on the protocol's search set."""
+    common = {"model": MCNILM, "sub_model": sub_model, "search_split": protocol.split}
+    pair = by_default(sub_model, params)
+    methods = {label: common | own | {"cache_dir": cache} for label, own in pair.items()}
+    scores = []
+    for homes in run_on(*protocol.homes, cache, methods=methods, seeds=seeds).by_seed.values():
+        truth = pd.concat(home.truth for home in homes.values())
+        watts = [pd.concat(home.predictions[label] for home in homes.values()) for label in pair]
+        scores.append([[scores_of(truth[a].values, own[a].values) for a in truth] for own in watts])
+    return np.mean(scores, axis=2)
 
 
-def by_default(sub_model: str, params: dict[str, Any]) -> Methods:
-    """MCNILM's defaults. A lone network gets the epochs of a parent and its child together."""
+def by_default(sub_model: str, params: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """A lone network gets the epochs of a parent and its child together."""
     if sub_model not in NETWORKS:
         return {"alone": {"max_length": 1}, "chained": {}}
-    n_epochs = NETWORKS[sub_model](params).params["n_epochs"]
-    longer = params | {"n_epochs": n_epochs + math.ceil(n_epochs * WARM_SHARE)}
+    own = {key: value for key, value in params.items() if key != "warm_start"}
+    n_epochs = NETWORKS[sub_model](own).params["n_epochs"]
+    longer = own | {"n_epochs": n_epochs + math.ceil(n_epochs * WARM_SHARE)}
     return {
         "alone": {"sub_model_params": longer, "max_length": 1},
-        "chained": {"sub_model_params": params},
+        "chained": {"sub_model_params": own},
     }
 
 
-SETTINGS = {"paper": as_in_paper, "default": by_default}
+SETTINGS = {"paper": in_papers_setting, "default": in_default_setting}
 
 
 def table4(
@@ -62,20 +68,15 @@ def table4(
     seeds: int,
     cache: Path | None,
 ) -> tuple[Table, str]:
-    """The table, and how its intervals were made."""
+    """The table, and what goes under it."""
     rows = []
     for sub_model in sub_models:
-        common = {"model": MCNILM, "sub_model": sub_model, "search_split": protocol.split}
         for setting in settings:
-            pair = SETTINGS[setting](sub_model, params)
-            methods = {label: common | own | {"cache_dir": cache} for label, own in pair.items()}
-            found = run_on(*protocol.homes, cache, methods=methods, seeds=seeds).intervals
-            alone, chained, _, saved, *_ = (
-                row
-                for table in (found.means, found.differences)
-                for row in table.query(f"appliance == {ALL!r} and metric == 'mae'").itertuples()
-            )
-            cells = [cell(row.mean, row.low, row.high) for row in (alone, chained, saved)]
-            rows.append((f"{sub_model}, {setting}", [*cells, cell(100 * saved.mean / alone.mean)]))
-    columns = ["alone", "chained", "saved W", "saved %"]
-    return Table(f"table4: {protocol.name}", columns, rows), found.statement
+            scores = SETTINGS[setting](protocol, sub_model, params, seeds, cache)
+            alone, chained = scores.swapaxes(0, 1)
+            saved = alone - chained
+            columns = alone, chained, saved, 100 * saved / alone.mean(axis=0)
+            rows.append((f"{sub_model}, {setting}", list(map(cell_of, columns))))
+    table = Table(f"table4: {protocol.name}", ["alone", "chained", "saved W", "saved %"], rows)
+    always_off = np.nanmean(np.abs(protocol.test[1]), axis=0).mean()
+    return table, f"{STATEMENT} Always-off has an MAE of {always_off:.1f} W."

@@ -34,6 +34,7 @@ class Protocol:
     homes: tuple[list[Building], list[Building]]  # the train and search sets together; test
     split: float | list[int]  # as MCNILM's `search_split`
     on_watts: dict[Any, float]
+    search_every: int = 1  # days; the search is scored on one of them, which saves time
 
     @cached_property
     def known(self) -> Arrays:
@@ -46,13 +47,21 @@ class Protocol:
     def train_and_search(self) -> tuple[Arrays, Arrays]:
         mains, watts = self.known
         held_out = search_rows(mains, self.split)
-        train, search = ((mains.select(rows), watts[rows]) for rows in (~held_out, held_out))
+        day = (np.cumsum(held_out) - 1) * mains.period // 86_400
+        scored = held_out & (day % self.search_every == 0)
+        train, search = ((mains.select(rows), watts[rows]) for rows in (~held_out, scored))
         return train, search
 
 
 def of_task(task: Task) -> Protocol:
-    known, test = ([building_of(task.table(part), task.appliances)] for part in ("train", "test"))
-    return Protocol(task.name, task.appliances, "seq2point", (known, test), 0.25, task.on_watts)
+    """A task with the paper's year of training is split on its date; any other, at 3/4."""
+    table = task.table("train")
+    start, middle, end, _ = UKDALE_DATES
+    by_date = task.train == (start, end)
+    parts = [table[table.index < middle], table[table.index >= middle]] if by_date else [table]
+    *known, test = (building_of(own, task.appliances) for own in (*parts, task.table("test")))
+    split: float | list[int] = [1] if by_date else 0.25
+    return Protocol(task.name, task.appliances, "seq2point", (known, [test]), split, task.on_watts)
 
 
 def of_ukdale(path: Path, period: int) -> Protocol:

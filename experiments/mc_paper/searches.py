@@ -1,62 +1,24 @@
-"""Figure 2 and Tables 2 and 3: every search on one pool of sub-models, trained from scratch."""
+"""Figure 2 and Tables 2 and 3: every search on one pool of sub-models."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from experiments.mc_paper.protocols import Protocol
-from nilmtk_crf.host import metrics
-from nilmtk_crf.support.workers import Workers
-from nilmtk_mc.chaining.cache import Cache
+from experiments.mc_paper.jackknife import cell_of, estimate
+from experiments.mc_paper.study import Study
 from nilmtk_mc.chaining.chains import nodes_of
-from nilmtk_mc.chaining.pool import Pool
-from nilmtk_mc.chaining.scoring import Scorer
-from nilmtk_mc.networks.disaggregators import Network
+from nilmtk_mc.experiment.tables import Table
 from nilmtk_mc.searches import SEARCHES, exhaustive
-from nilmtk_mc.searches.judge import Chain
-from nilmtk_mc.submodels.selection import BUILT_IN, Selection
 
-NETWORKS = {name: cls for name, (_, cls) in BUILT_IN.items() if issubclass(cls, Network)}
+COMPARED = ("single_exhaustive", "single_greedy", "exhaustive", "gba", "gba_checked")
 
 
-class Study:
-    """One kind of sub-model on one protocol. `params` apply to networks only."""
-
-    def __init__(
-        self, protocol: Protocol, sub_model: str, params: dict[str, Any], cache: Path | None
-    ) -> None:
-        own = params | {"warm_start": False} if sub_model in NETWORKS else {}
-        menu = Selection({"sub_model": sub_model, "sub_model_params": own})
-        names, workers = protocol.appliances, Workers(verbose=True)
-        train, search = protocol.train_and_search()
-        recipes = [menu.recipe(name) for name in names]
-        pool = Pool(recipes, names, *train, 0, workers, Cache(cache) if cache else None)
-        on_watts = [metrics.on_threshold(name, protocol.on_watts) for name in names]
-        self.size = len(names)
-        self._search = Scorer(pool, *search, "mae", on_watts, workers)
-        self._test = Scorer(pool, *protocol.test, "mae", on_watts, workers)
-
-    def chains(self, search: str, max_length: int, metric: str = "mae") -> list[Chain]:
-        self._search.go_by(metric)
-        return SEARCHES[search].choose(self._search, self.size, max_length)
-
-    def test_score(self, chains: list[Chain], metric: str = "mae") -> float:
-        """The mean over the chains whose target has that metric."""
-        self._test.go_by(metric)
-        self._test.losses(chains)
-        defined = [chain for chain in chains if self._test.metrics[chain[-1]] == metric]
-        return float(np.mean([self._test.score(chain) for chain in defined]))
-
-    def scores(self, max_length: int, metric: str) -> dict[str, float]:
-        row = {}
-        for name in ("single_exhaustive", "single_greedy", "exhaustive", "gba"):
-            chains = self.chains(name, max_length, metric)
-            row[SEARCHES[name].title] = self.test_score(chains, metric)
-        row["Ave-MC"] = self.test_score(exhaustive.all_chains(self.size, max_length), metric)
-        return row
+def scores(study: Study, max_length: int, metric: str) -> dict[str, np.ndarray]:
+    chosen = {"Alone": study.lone, "Ave-MC": exhaustive.all_chains(study.size, max_length)}
+    chosen |= {SEARCHES[name].title: study.chains(name, max_length, metric) for name in COMPARED}
+    return {title: study.test_scores(chains, metric) for title, chains in chosen.items()}
 
 
 def table2(study: Study) -> pd.DataFrame:
@@ -68,17 +30,33 @@ def table2(study: Study) -> pd.DataFrame:
     return pd.DataFrame(counts).rename_axis(columns="max length")
 
 
-def table3(study: Study) -> pd.DataFrame:
-    return pd.DataFrame({m.upper(): study.scores(study.size, m) for m in ("mae", "sae", "f1")}).T
+def table3(study: Study, title: str) -> Table:
+    """Each search's test scores, and then their differences from GBA's."""
+    columns = {metric: scores(study, study.size, metric) for metric in ("mae", "sae", "f1")}
+    rows = [(name, [cell_of(own[name]) for own in columns.values()]) for name in columns["mae"]]
+    rows += [
+        (f"{name} minus GBA-MC", [cell_of(own[name] - own["GBA-MC"]) for own in columns.values()])
+        for name in columns["mae"]
+        if name != "GBA-MC"
+    ]
+    return Table(title, [metric.upper() for metric in columns], rows)
 
 
-def figure2(study: Study, title: str, path: Path) -> pd.DataFrame:
-    scores = {k: study.scores(k, "mae") for k in range(1, study.size + 1)}
-    table = pd.DataFrame(scores).T.drop(columns="Gre-SC").rename_axis("max length")
+def figure2(study: Study, title: str, path: Path) -> Table:
+    """The bands are intervals of the paired difference from the lone models."""
+    lengths = range(1, study.size + 1)
+    by_length = [scores(study, k, "mae") for k in lengths]
+    alone = by_length[0]["Alone"]
     figure = Figure(figsize=(6, 4), layout="constrained")
-    axes = figure.subplots()
-    table.plot(ax=axes, style=["--", "o-", "s-", "^-"], xticks=table.index, title=title)
-    axes.set_ylabel("test MAE (W)")
+    axes = figure.subplots(subplot_kw={"title": title, "xticks": lengths})
+    axes.set(xlabel="longest chain allowed", ylabel="test MAE (W)")
+    rows = []
+    for name, style in {"Opt-SC": "--", "Ave-MC": "o-", "GBA-MC": "^-", "Opt-MC": "s-"}.items():
+        mean, low, high = alone[0] + np.array([estimate(own[name] - alone) for own in by_length]).T
+        axes.plot(lengths, mean, style, label=name)
+        axes.fill_between(lengths, low, high, alpha=0.15)
+        rows.append((name, [cell_of(alone - own[name]) for own in by_length]))
+    axes.legend()
     path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path, dpi=150)
-    return table
+    return Table(f"figure2, watts saved: {title}", [f"k = {k}" for k in lengths], rows)

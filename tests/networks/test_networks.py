@@ -9,10 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from experiments.mc_paper.generality import by_default
+from experiments.mc_paper.links import Links
 from nilmtk_crf.support import keras_models
 from nilmtk_mc import DAE, MCNILM
+from nilmtk_mc.networks import sampling
 from nilmtk_mc.networks.layouts import NO_ROW, DayImages, Windows
-from nilmtk_mc.networks.training import validation_rows
+from nilmtk_mc.networks.training import Examples, validation_rows
 from tests.helpers import NETWORKS, fitted, home, predict, recording
 
 needs_keras = pytest.mark.skipif(not find_spec("keras"), reason="needs the extra 'networks'")
@@ -49,6 +51,47 @@ def test_validation_is_contiguous_and_has_the_appliance_at_work():
     rows = np.flatnonzero(validation_rows(watts))
     assert np.ptp(rows) + 1 == len(rows) == 100
     assert watts[rows].any()
+
+
+@pytest.mark.parametrize("target", [None, 4])
+def test_drawn_windows_favour_the_appliance_and_their_weights_make_up_for_it(target):
+    rng = np.random.default_rng(0)
+    watts = np.where(np.arange(2000) % 500 < 20, 2000.0, 0)
+    mains = recording(watts + rng.exponential(200, 2000), [1200, 800])
+    watts[700:900] = np.nan
+    layout = Windows(mains, 5, target)
+    chances = sampling.chances_of(layout, mains.mains, watts)
+    drawn, weights = sampling.draw(layout, chances, 200_000, rng)
+    assert (watts[drawn] > 0).mean() > 1 / 3
+    assert not np.isin(drawn, range(710, 890)).any()
+    usable = np.flatnonzero(chances)
+    assert set(np.flatnonzero(~np.isnan(watts))) <= set(usable)
+    for values in (np.ones(2000), mains.mains):
+        assert (weights * values[drawn]).mean() == pytest.approx(values[usable].mean(), rel=0.01)
+
+
+@needs_keras
+def test_short_epochs_learn_an_appliance_that_is_rarely_on():
+    table = home(20_000).assign(rare=np.where(np.arange(20_000) % 500 < 3, 6000.0, 0))
+    table["mains"] += table["rare"]
+    short = {"n_epochs": 6, "windows_per_epoch": 1024, "batch_size": 32, "learning_rate": 0.005}
+    model = fitted(DAE(NETWORKS["dae"][1] | short), table, names=["rare"])
+    assert (predict(model, table)["rare"] - table["rare"]).abs().mean() < table["rare"].mean() / 2
+
+
+@needs_keras
+@pytest.mark.parametrize("warm_start", [True, False])
+def test_the_papers_tables_train_lone_and_chained_networks_alike(warm_start, tmp_path, monkeypatch):
+    params = NETWORKS["dae"][1] | {"n_epochs": 5, "warm_start": warm_start}
+    train = recording(home()["mains"]), home()[["heater", "pump"]].to_numpy(np.float32)
+    links = Links("dae", params, ["heater", "pump"], train, 0, tmp_path)
+    links.train([((), 0), ((1,), 0)])
+    epochs = [link.model.networks_[0].epochs for link in links.models.values()]
+    assert epochs == [1, 1] if warm_start else min(epochs) > 1
+    watts = links.models[(), 0].predict(train[0], False)
+    assert (links.models[(1,), 0].predict(train[0], False) != watts).any()
+    monkeypatch.delattr(Examples, "predict")  # the cache has this prediction
+    assert (links.models[(), 0].predict(train[0], False) == watts).all()
 
 
 @needs_keras
