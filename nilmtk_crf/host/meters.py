@@ -20,20 +20,13 @@ def parts(meter: Meter) -> list[ElecMeter]:
     return meter.meters if isinstance(meter, MeterGroup) else [meter]
 
 
-def condition(span: TimeFrame) -> str | None:
-    """The `where` with which pandas selects the rows of a span.
-
-    NILMTK's `query_terms` names a variable, which pandas fails to find from Python 3.12 on.
-    """
-    bounds = {">=": span.start, "<": span.end}
-    terms = [f"index {sign} '{time.isoformat()}'" for sign, time in bounds.items() if time]
-    return " & ".join(terms) or None
-
-
 def stored_readings(part: ElecMeter, span: TimeFrame) -> pd.DataFrame:
     """All that one meter recorded in a span, in time order."""
+    # NILMTK's `query_terms` names a variable, which pandas fails to find from Python 3.12 on.
+    bounds = {">=": span.start, "<": span.end}
+    terms = [f"index {sign} '{time.isoformat()}'" for sign, time in bounds.items() if time]
     with quiet():
-        return part.store.store.select(part.key, condition(span)).sort_index()
+        return part.store.store.select(part.key, " & ".join(terms) or None).sort_index()
 
 
 def period_means(
