@@ -119,7 +119,7 @@ def _pupil(
     if labels is None:
         return None
     labels = np.maximum(labels, teacher.states.levels[0])
-    return fit_trees(mains, labels, teacher.states.bounds, params, seed).for_averaging()
+    return fit_trees(mains, labels, teacher.states.bounds, params, seed, quick=True).for_averaging()
 
 
 def _teachers_opinion(

@@ -8,7 +8,8 @@ import numpy as np
 
 from nilmtk_crf.boosted import migration
 from nilmtk_crf.boosted.features import PULSES, Features, feature_names
-from nilmtk_crf.boosted.forest import Forest
+from nilmtk_crf.boosted.forest import Forest, Table
+from nilmtk_crf.boosted.settling import add_scores
 from nilmtk_crf.boosted.transitions import N_KINDS
 from nilmtk_crf.lattice import forward_backward, viterbi
 from nilmtk_crf.states import States
@@ -44,6 +45,7 @@ class ApplianceCRF:
     calibration: tuple[float, float] = CALIBRATION
     score_trees: Forest | None = None  # None if only one state was ever seen
     watt_trees: Forest | None = None  # correct the watts within a state
+    checks: tuple[int, ...] = ()  # rounds after which samples whose state is plain skip the rest
 
     def columns(self, features: Features) -> list[np.ndarray]:
         """The trees' inputs. Most are shared with other appliances, and none is copied."""
@@ -63,7 +65,7 @@ class ApplianceCRF:
     def read(self, features: Features, second: Opinion | None = None) -> "Evidence":
         columns, scores = self.columns(features), self.base_scores(features.ceiling)
         if self.score_trees:
-            scores += self.score_trees.predict(columns)
+            add_scores(self.score_trees, self.checks, columns, scores)
         if second:
             # A mean of chances, not of scores: a model that is sure and wrong then has no veto.
             with np.errstate(divide="ignore"):
@@ -95,16 +97,15 @@ class ApplianceCRF:
         """Each sample's watts, given its state."""
         watts, on = self.states.levels[states], np.flatnonzero(states)
         if self.watt_trees:
-            table = self.watt_table(watts[on], table_of(evidence.columns, on))
-            watts[on] += self.watt_trees.predict(table)[:, 0]
+            watts[on] += self.watt_trees.predict(self.watt_table(watts, evidence.columns), on)[:, 0]
         if evidence.second_watts is not None:
             watts[on] = (watts[on] + evidence.second_watts[on, states[on]]) / 2
         return np.maximum(watts, 0)
 
-    def watt_table(self, levels: np.ndarray, table: np.ndarray) -> np.ndarray:
+    def watt_table(self, levels: np.ndarray, table: Table) -> list[np.ndarray]:
         """`table`, (features, rows), with each row's level and how far the pulses are from it."""
         pulses = [number for number, name in enumerate(self.features) if name in PULSES]
-        return np.vstack([levels, table[pulses] - levels, table])
+        return [levels, *(table[number] - levels for number in pulses), *table]
 
     def export(self) -> dict[str, Any]:
         return asdict(self)
@@ -132,6 +133,9 @@ class ApplianceCRF:
             raise ValueError(f"there are no features named {sorted(unknown)}.")
         if self.score_trees:
             self.score_trees.check_features(len(self.features))
+            edges = np.array([0, *self.checks, self.score_trees.n_rounds])
+            if edges.dtype.kind != "i" or (np.diff(edges) <= 0).any():
+                raise ValueError(f"the trees cannot be checked after rounds {self.checks}.")
         if self.watt_trees:
             no_rows = np.empty((len(self.features), 0))
             self.watt_trees.check_features(len(self.watt_table(no_rows[0], no_rows)))
@@ -149,11 +153,6 @@ class Evidence:
 
     def probabilities(self, transitions: np.ndarray) -> np.ndarray:
         return forward_backward(self.scores, transitions, self.lengths, self.step_kinds)[0]
-
-
-def table_of(columns: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
-    """These rows of the columns, (features, rows)."""
-    return np.array([column.take(rows) for column in columns])
 
 
 def _chances(scores: np.ndarray) -> np.ndarray:

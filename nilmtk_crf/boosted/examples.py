@@ -1,26 +1,22 @@
 """The rows that the trees learn from: a sample of the real house and of synthetic ones."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 
-from nilmtk_crf.boosted.appliance import ApplianceCRF, table_of
+from nilmtk_crf.boosted.appliance import ApplianceCRF
 from nilmtk_crf.boosted.features import Features
 from nilmtk_crf.boosted.pieces import pieces
+from nilmtk_crf.boosted.plan import HOME_SECONDS
 from nilmtk_crf.boosted.sampling import sample_blocks
 from nilmtk_crf.composite.homes import CompositeHomes, Mix
 from nilmtk_crf.composite.parts import Parts
-from nilmtk_crf.composite.strangers import DAY
 from nilmtk_crf.lattice import count_moves
 from nilmtk_crf.recording import Recording, kept_lengths
 from nilmtk_crf.support.workers import stop_if_abandoned
 
-MOST_HOUSES, MOST_ROWS, ENOUGH_ON_ROWS = 20, 1_500_000, 50_000
-HOME_SECONDS = 3 * DAY
-# Trees know a load by its exact size, which is their strength where there is only one machine.
-MIX = Mix(lone_variety=0.05, lookalikes=False)
+House = tuple[Recording, np.ndarray]  # mains and watts
 
 
 @dataclass(frozen=True)
@@ -50,27 +46,18 @@ class Rows:
 
 
 def gather(
-    model: ApplianceCRF,
-    mains: Recording,
-    watts: np.ndarray,
-    n_rows: int,
-    n_synthetic: int | None,
-    rng: np.random.Generator,
+    model: ApplianceCRF, houses: Iterable[House], rows_each: int, rng: np.random.Generator
 ) -> tuple[Rows, np.ndarray]:
-    """About `n_rows` rows, and the moves of all rows, (kinds of step, states, states)."""
-    off, levels = model.states.bounds[0], model.states.levels
+    """About so many rows of each house, and the moves of all rows, (kinds, states, states)."""
+    levels = model.states.levels
     # Scaling can push a synthetic run across a user's bound, into a state that never occurs.
     seen_levels = np.where(np.isfinite(model.prior), levels, np.inf)
     nearest_seen = np.abs(levels[:, None] - seen_levels).argmin(axis=1).astype(np.uint8)
-    if n_synthetic is None:
-        n_synthetic = houses_wanted(len(mains), int((watts > off).sum()))
-    houses = chain([(mains, watts)], _composite(mains, watts, off, n_synthetic, rng))
-    n_houses = 1 + n_synthetic
     parts, moves = [], np.zeros(model.transitions.shape, int)
     for house, truth in houses:
         read = np.isfinite(truth)
         labels = nearest_seen[model.states.label(np.where(read, truth, 0))]
-        keep, sampled = sample_blocks(interest(house.mains, labels), n_rows // n_houses, rng)
+        keep, sampled = sample_blocks(interest(house.mains, labels), rows_each, rng)
         weights = np.zeros(len(house), np.float32)
         weights[keep] = sampled
         keep &= read
@@ -84,28 +71,23 @@ def gather(
             rows, lengths = np.flatnonzero(kept), kept_lengths(features.lengths, kept)
             at = piece.wide.start + rows
             facts = truth[at], labels[at], weights[at], house.mains[at], features.ceiling[rows]
-            table = table_of(model.columns(features), rows)
+            table = np.array([column.take(rows) for column in model.columns(features)])
             parts.append(Rows(table, *facts, kinds[rows], lengths))
     return Rows.join(parts), moves
 
 
-def houses_wanted(n_rows: int, n_on_rows: int) -> int:
-    """Synthetic houses help where real examples are few, and do harm where they abound.
-
-    There is always one, since only they have thermostats and solar panels.
-    """
-    return max(min(MOST_HOUSES, MOST_ROWS // n_rows, ENOUGH_ON_ROWS // n_on_rows), 1)
-
-
-def _composite(
-    mains: Recording, watts: np.ndarray, off: float, count: int, rng: np.random.Generator
-) -> Iterator[tuple[Recording, np.ndarray]]:
+def composite(parts: Parts, mix: Mix, count: int, rng: np.random.Generator) -> Iterator[House]:
     """`count` recordings as long as the real one, each made of many short composite homes."""
-    length = max(min(round(HOME_SECONDS / mains.period), len(mains)), 3)
-    homes = CompositeHomes(Parts.of(mains, watts[:, None], [off]), length, MIX)
+    length = home_length(parts.mains)
+    homes = CompositeHomes(parts, length, mix)
     for _ in range(count):
-        house, truth = homes.draw(-(-len(mains) // length), rng)
-        yield house, truth[:, 0]
+        house, watts = homes.draw(-(-len(parts.mains) // length), rng)
+        yield house, watts[:, 0]
+
+
+def home_length(mains: Recording) -> int:
+    """The samples in one of the trees' composite homes."""
+    return max(min(round(HOME_SECONDS / mains.period), len(mains)), 3)
 
 
 def interest(power: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ LightGBM's own walk down each tree for each row.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,8 +17,8 @@ from nilmtk_crf.support.saving import check_array
 
 Table = np.ndarray | Sequence[np.ndarray]  # float32 (features, samples)
 
-ROWS_AT_ONCE = 512
-ROWS_STACKED = 16 * ROWS_AT_ONCE + 16  # no power of two, or features would share cache lines
+ROWS_AT_ONCE = 1536  # their features stay in a core's own cache
+ROWS_STACKED = 8 * ROWS_AT_ONCE + 16  # no multiple of a page, or features would share cache lines
 
 
 @dataclass(frozen=True)
@@ -75,40 +75,78 @@ class Forest:
         leaves, features, thresholds, values = map(np.concatenate, arrays)
         return cls(leaves, features, thresholds, values, forests[0].n_outputs)
 
-    def predict(self, table: Table) -> np.ndarray:
-        """The summed outputs, (samples, outputs)."""
+    @classmethod
+    def mean(cls, forests: Sequence["Forest"]) -> "Forest":
+        """The mean of forests of one size. Its early rounds are the early rounds of them all."""
+        joined = cls.join(forests)
+        in_turn = np.arange(joined.n_rounds).reshape(len(forests), -1).T.ravel()
+        return replace(joined, values=joined.values / len(forests)).rounds(in_turn)
+
+    @property
+    def n_rounds(self) -> int:
+        """A round has one tree for each output."""
+        return len(self.values) // self.n_outputs
+
+    def rounds(self, which: slice | np.ndarray) -> "Forest":
+        trees = np.arange(len(self.values)).reshape(-1, self.n_outputs)[which].ravel()
+        arrays = self.leaves[trees], self.features[trees], self.thresholds[trees]
+        return Forest(*arrays, self.values[trees], self.n_outputs)
+
+    def predict(self, table: Table, rows: np.ndarray | None = None) -> np.ndarray:
+        """The summed outputs, (samples, outputs), for all the rows of the table or for these."""
         self.check_features(len(table))
-        out = np.empty((len(table[0]), self.n_outputs), np.float32)
-        for start in range(0, len(out), ROWS_STACKED):
-            block = np.array([column[start : start + ROWS_STACKED] for column in table], np.float32)
-            sums = np.zeros((self.n_outputs, block.shape[1]), np.float32)
-            _add(self.leaves, self.features, self.thresholds, self.values, block, sums)
-            out[start : start + ROWS_STACKED] = sums.T
-        return out
+        values = _distinct_bits(self.values)
+        split = np.take_along_axis(values, self.leaves, axis=1)
+        thresholds = np.where(self.leaves < 0, np.float32(np.inf), self.thresholds)
+        used, features = np.unique(self.features, return_inverse=True)
+        trees = split, features.reshape(split.shape), thresholds, values
+        out = np.zeros((self.n_outputs, len(table[0] if rows is None else rows)), np.float32)
+        block = np.empty((len(used), ROWS_STACKED), np.float32)
+        for start in range(0, out.shape[1], ROWS_STACKED):
+            some = slice(start, start + ROWS_STACKED)
+            count = len(out[0, some])
+            for feature, into in zip(used.tolist(), block[:, :count], strict=True):
+                if rows is None:
+                    into[:] = table[feature][some]
+                else:
+                    table[feature].take(rows[some], out=into, mode="clip")  # "raise" would buffer
+            _add(*trees, block, count, out, start)
+        return out.T
+
+
+def _distinct_bits(values: np.ndarray) -> np.ndarray:
+    """The values' bits as int32. Those that tie within a tree are moved apart by the least step."""
+    bits, ranks = values.view(np.int32).copy(), np.arange(values.shape[1])
+    order = bits.argsort(axis=1)
+    rising = np.maximum.accumulate(np.take_along_axis(bits, order, axis=1) - ranks, axis=1) + ranks
+    np.put_along_axis(bits, order, rising, axis=1)
+    return bits
 
 
 @kernel
 def _add(
-    leaves: np.ndarray,
+    split_values: np.ndarray,
     features: np.ndarray,
     thresholds: np.ndarray,
     values: np.ndarray,
     table: np.ndarray,
+    n_rows: int,
     out: np.ndarray,
+    first: int,
 ) -> None:
-    leaf_of = np.empty(ROWS_AT_ONCE, np.int32)
-    for start in range(0, table.shape[1], ROWS_AT_ONCE):
-        count = min(ROWS_AT_ONCE, table.shape[1] - start)
+    """A row carries its leaf's value in place of the leaf's number, which saves looking it up."""
+    value_of = np.empty(ROWS_AT_ONCE, np.int32)
+    as_floats = value_of.view(np.float32)
+    for start in range(0, n_rows, ROWS_AT_ONCE):
+        count = min(ROWS_AT_ONCE, n_rows - start)
         for tree in range(len(values)):
-            leaf_of[:] = 0
-            for split in range(leaves.shape[1]):
-                leaf, threshold = leaves[tree, split], thresholds[tree, split]
-                if leaf < 0:
-                    break
-                column = table[features[tree, split], start : start + count]
-                for i in range(count):
-                    moves = (leaf_of[i] == leaf) & (column[i] > threshold)
-                    leaf_of[i] = np.int32(split + 1) if moves else leaf_of[i]
-            sums, own = out[tree % len(out), start : start + count], values[tree]
+            value_of[:count] = values[tree, 0]
+            for split in range(features.shape[1]):
+                old, new = split_values[tree, split], values[tree, split + 1]
+                feature, threshold = features[tree, split], thresholds[tree, split]
+                for i in range(count):  # unsigned indices need no check, so the loop vectorises
+                    above = table[feature, np.uint64(start + i)] > threshold
+                    value_of[i] = new if above & (value_of[i] == old) else value_of[i]
+            output = tree % len(out)
             for i in range(count):
-                sums[i] += own[np.uint32(leaf_of[i])]
+                out[output, np.uint64(first + start + i)] += as_floats[i]

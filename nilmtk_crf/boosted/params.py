@@ -26,12 +26,13 @@ class BoostedParams(Params):
     default, the states are found in the training data."""
     n_stages: PositiveInt | None = None
     """How many stages of boosting there are. Each adds 10 trees for each state. By default 9,
-    rising to 22 for recordings of a year."""
+    rising to 22 for recordings of a year, or 8 in each of four forests if runs are few."""
     n_leaves: Annotated[int, Field(ge=2, le=256)] = 16
     """The most leaves that a tree has."""
     synthetic_homes: NonNegativeInt | None = None
     """How many recordings of composite homes the trees see besides the real one, each as long as
-    it is. By default from 1 to 20: more where the appliance has few real examples."""
+    it is. By default from 1 to 20: more where the appliance has few real examples. With 6 or more
+    and three days of data, four small forests are averaged in place of one."""
     feature_groups: Annotated[Any, SOME_GROUPS] | None = None
     """The groups of features of mains power that the trees read: a list of any of `"level"`,
     `"pulse"`, `"difference"`, `"range"`, `"ripple"`, `"step"`, `"cycling"` and `"programme"`. By

@@ -1,28 +1,29 @@
 """Fitting one appliance's CRF: boosted trees that climb the chain's likelihood."""
 
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from nilmtk_crf.boosted.appliance import ApplianceCRF
 from nilmtk_crf.boosted.clustering import find_bounds
-from nilmtk_crf.boosted.examples import Rows, gather, interest
+from nilmtk_crf.boosted.examples import Rows, composite, gather, interest
 from nilmtk_crf.boosted.features import GROUPS, feature_names
 from nilmtk_crf.boosted.forest import Forest
 from nilmtk_crf.boosted.params import BoostedParams
+from nilmtk_crf.boosted.plan import SCARCE_HOUSES, Plan, houses_wanted, plan_for
 from nilmtk_crf.boosted.sampling import sample_blocks
+from nilmtk_crf.boosted.settling import checks_for
 from nilmtk_crf.boosted.transitions import N_KINDS, transition_scores
 from nilmtk_crf.composite.labels import homes, known, metered, one_standby
+from nilmtk_crf.composite.parts import Parts
 from nilmtk_crf.lattice import forward_backward
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.states import States
 from nilmtk_crf.support.workers import stop_if_abandoned
 
-STAGES, ROUNDS = 9, 10
-LEAST_ROWS, STAGE_ROWS = 4000, 10_000  # of a stage; between them, a third of the recording
-USUAL_SECONDS, MOST_GROWTH = 45 * 86_400, 2.5
-POOL_STAGES = 12  # the pool that stages draw from has rows for this many
+ROUNDS = 10  # of trees in a stage
 STAGE_FEATURES = 0.5  # of them all; binning a feature costs LightGBM more than using it
 WATT_ROWS, WATT_ROUNDS = 4000, 30
 STIFFNESS = 0.5, 3.5  # the least and the most
@@ -42,7 +43,6 @@ TREES: dict[str, Any] = {
 }
 SCORE_TREES = TREES | {
     "objective": "none",
-    "learning_rate": 0.22,
     "lambda_l2": 5,
     "max_delta_step": 1,
     "feature_fraction": 0.4,
@@ -75,23 +75,47 @@ def fit_trees(
     bounds: np.ndarray | None,
     params: BoostedParams,
     seed: int,
+    quick: bool = False,
 ) -> ApplianceCRF:
-    """The same on every row as it is given. Rows without a label serve as context."""
+    """The same on every row as it is given. Rows without a label serve as context.
+
+    A `quick` fit has one forest, however few the runs.
+    """
     features = feature_names(mains.signals.shape[1], mains.period, params.feature_groups or GROUPS)
     model = _counted(mains, watts, bounds, features)
     if np.isfinite(model.prior).sum() == 1:
         return model
-    rng = np.random.default_rng(seed)
-    stages, stage_rows = model_size(len(mains), mains.period)
-    pool, moves = gather(model, mains, watts, POOL_STAGES * stage_rows, params.synthetic_homes, rng)
-    transitions = params.transition_weight * transition_scores(moves)
+    rng, off, n_houses = np.random.default_rng(seed), model.states.bounds[0], params.synthetic_homes
+    if n_houses is None:
+        n_houses = houses_wanted(len(mains), int((watts > off).sum()))
+    plan = plan_for(len(mains), mains.period, params, n_houses >= SCARCE_HOUSES and not quick)
+    parts, pools, moves = Parts.of(mains, watts[:, None], [off]), [], []
+    for mix in plan.mixes:
+        houses = chain([(mains, watts)], composite(parts, mix, n_houses, rng))
+        pool, counted = gather(model, houses, plan.pool_rows // (1 + n_houses), rng)
+        pools.append(pool)
+        moves.append(counted)
+    transitions = params.transition_weight * transition_scores(moves[0])
     model = replace(model, transitions=transitions, stiffness=stiffness(model.states, watts))
-    stages, n_leaves = params.n_stages or stages, params.n_leaves
-    return replace(
-        model,
-        score_trees=_boost_scores(model, pool, stages, stage_rows, n_leaves, rng),
-        watt_trees=_boost_watts(model, pool, n_leaves, rng),
-    )
+    return _with_trees(model, pools, plan, rng)
+
+
+def refit_trees(
+    model: ApplianceCRF, mains: Recording, watts: np.ndarray, plan: Plan, seed: int
+) -> ApplianceCRF:
+    """New trees for a fitted model's states and chain, from these rows and no made-up ones."""
+    rng = np.random.default_rng(seed)
+    pool, _ = gather(model, [(mains, watts)], plan.pool_rows, rng)
+    return _with_trees(model, [pool], plan, rng)
+
+
+def _with_trees(
+    model: ApplianceCRF, pools: list[Rows], plan: Plan, rng: np.random.Generator
+) -> ApplianceCRF:
+    forests = [_boost_scores(model, pool, plan, rng) for pool in pools * plan.forests_a_pool]
+    watt_trees = _boost_watts(model, pools[0], plan.n_leaves, rng)
+    checks = checks_for(len(forests), forests[0].n_rounds)
+    return replace(model, score_trees=Forest.mean(forests), watt_trees=watt_trees, checks=checks)
 
 
 def stiffness(states: States, watts: np.ndarray) -> float:
@@ -99,15 +123,6 @@ def stiffness(states: States, watts: np.ndarray) -> float:
     on = known(watts) > states.bounds[0]
     run_length = on.sum() / max(np.count_nonzero(on[1:] > on[:-1]), 1)
     return float(np.clip(np.log2(run_length / SHORT_RUN), *STIFFNESS))
-
-
-def model_size(n_rows: int, period: float) -> tuple[int, int]:
-    """How many stages of trees a recording gets, and the rows that each is grown on.
-
-    Past a month and a half, both grow with the root of its length.
-    """
-    growth = np.clip(np.sqrt(n_rows * period / USUAL_SECONDS), 1, MOST_GROWTH)
-    return round(STAGES * growth), int(np.clip(n_rows // 3, LEAST_ROWS, STAGE_ROWS * growth))
 
 
 def usual_watts(model: ApplianceCRF) -> float:
@@ -138,34 +153,27 @@ def _typical(watts: np.ndarray, bounds: np.ndarray) -> float:
     return float(levels[np.argsort(-counts * np.sqrt(levels))[:2]].max(initial=0))
 
 
-def _boost_scores(
-    model: ApplianceCRF,
-    pool: Rows,
-    stages: int,
-    n_rows: int,
-    n_leaves: int,
-    rng: np.random.Generator,
-) -> Forest:
+def _boost_scores(model: ApplianceCRF, pool: Rows, plan: Plan, rng: np.random.Generator) -> Forest:
     """Each stage grows trees on a new sample of the pool, rich in the rows still got wrong."""
     scores = model.base_scores(pool.ceiling)
     importance = interest(pool.power, pool.labels)
     forests: list[Forest] = []
-    for _ in range(stages):
+    for _ in range(plan.stages):
         if forests:
             scores += forests[-1].predict(pool.table)
             chances = forward_backward(scores, model.transitions, pool.lengths, pool.step_kinds)[0]
             right = np.take_along_axis(chances, pool.labels[:, None], axis=1)[:, 0]
             importance = np.maximum(1 - right, 0) * pool.weights
-        keep, weights = sample_blocks(importance, n_rows, rng)
+        keep, weights = sample_blocks(importance, plan.stage_rows, rng)
         features = rng.permutation(len(pool.table))[: int(STAGE_FEATURES * len(pool.table))]
         rows = pool.sample(features, keep, weights)
-        forest = _boost_stage(rows, scores[keep], model, n_leaves, rng)
+        forest = _boost_stage(rows, scores[keep], model, plan, rng)
         forests.append(replace(forest, features=features[forest.features].astype(np.int32)))
     return Forest.join(forests)
 
 
 def _boost_stage(
-    rows: Rows, scores: np.ndarray, model: ApplianceCRF, n_leaves: int, rng: np.random.Generator
+    rows: Rows, scores: np.ndarray, model: ApplianceCRF, plan: Plan, rng: np.random.Generator
 ) -> Forest:
     def objective(added: np.ndarray, _: Any) -> tuple[np.ndarray, np.ndarray]:
         stop_if_abandoned()
@@ -173,12 +181,13 @@ def _boost_stage(
 
     import lightgbm  # prediction does without it
 
-    params = SCORE_TREES | _own(n_leaves, rng) | {"num_class": len(model.states)}
+    params = SCORE_TREES | _own(plan.n_leaves, rng)
+    params |= {"num_class": len(model.states), "learning_rate": plan.learning_rate}
     booster = lightgbm.Booster(params, lightgbm.Dataset(rows.table.T, rows.labels, params=params))
     if np.ptp(rows.table, axis=1).any():  # LightGBM refuses features that are all constant
         for _ in range(ROUNDS):
             booster.update(fobj=objective)
-    return Forest.of(booster, n_leaves)
+    return Forest.of(booster, plan.n_leaves)
 
 
 def derivatives(
@@ -202,7 +211,8 @@ def _boost_watts(
     import lightgbm
 
     levels, params = model.states.levels[pool.labels[on]], WATT_TREES | _own(n_leaves, rng)
-    data = lightgbm.Dataset(model.watt_table(levels, pool.table[:, on]).T, pool.watts[on] - levels)
+    table = np.array(model.watt_table(levels, pool.table[:, on]))
+    data = lightgbm.Dataset(table.T, pool.watts[on] - levels)
     booster = lightgbm.train(params, data, WATT_ROUNDS, keep_training_booster=True)
     return Forest.of(booster, n_leaves)
 

@@ -25,6 +25,7 @@ class Mix:
     """How far the homes stray from the real ones. Shares are of the homes drawn."""
 
     lone_variety: float  # of a machine or background that is the only one known; several have 1
+    lone_timing: float = 1  # multiplies that variety for the length and order of a machine's phases
     real: float = 0  # a stretch of a real home
     absent: float = 0  # without the appliance
     running: float = 0  # taken around a run of the appliance, since most hours are idle
@@ -68,7 +69,7 @@ class CompositeHomes:
         added += thermostats(n_rows, period, sizes or [0], self._cycling_sizes, rng).reshape(shape)
         added = np.where(self._generating[rows], added, np.maximum(added, -signals[..., 0]))
         added -= panels(n_rows, period, rng).reshape(shape)
-        signals += added[..., None] * parts.per_watt
+        signals += added[..., None] * self._per_watt(count, rng)[:, None]
         _drop_readings(signals, rng)
 
         runs, lengths = np.arange(count), np.full(count, self._length)
@@ -81,6 +82,18 @@ class CompositeHomes:
         home = np.searchsorted(self._edges, middles, side="right") - 1
         first, size = self._edges[home], np.diff(self._edges)[home]
         return first + (middles - first + np.arange(self._length) - self._length // 2) % size
+
+    def _per_watt(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """What a watt of each home's made-up loads adds to the signals, (count, signals).
+
+        Many have an appliance's own power factor, or that alone would pass for the appliance.
+        """
+        usual = self._parts.per_watt
+        if len(usual) == 1:
+            return usual[None]
+        own = [machine.per_watt for known in self._parts.machines for machine in known]
+        likeness = np.minimum(rng.uniform(-0.5, 2, (count, 1)), 1)
+        return usual + likeness * (rng.choice(own, count) - usual)
 
     def _variety(self, n_known: int, count: int, rng: np.random.Generator) -> np.ndarray:
         """(count, 1). Most copies of a lone original stay close to it, and a few stray far."""
@@ -116,8 +129,9 @@ class CompositeHomes:
             machine, own = machines[number], np.flatnonzero(owners == number)
             count, by_phase = len(own), (len(own), 2)
             variety = self._variety(len(machines), count, rng)
-            stretches = _factors(variety * TIME_SPREAD, by_phase, rng)
-            rows = machine.replay(clock[own], stretches, SPLICING * variety[:, 0], mix.running, rng)
+            timing = variety * (mix.lone_timing if len(machines) == 1 else 1)
+            stretches = _factors(timing * TIME_SPREAD, by_phase, rng)
+            rows = machine.replay(clock[own], stretches, SPLICING * timing[:, 0], mix.running, rng)
             sizes = _factors(variety * SIZE_SPREAD, by_phase, rng)
             scales = np.take_along_axis(sizes, machine.phases[rows] & FULL, axis=1)
             plug = machine.watts[rows]

@@ -1,6 +1,7 @@
 """One plug's machine: its phases as recorded, and stretches of it replayed at another pace."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -53,6 +54,11 @@ class Machine:
         """Whether it works at full power for much of the day, as a heat pump does."""
         return bool((self.watts > max(self.size / 2, self.off)).mean() > CYCLING_DUTY)
 
+    @cached_property
+    def per_watt(self) -> np.ndarray:
+        """What a watt of it adds to each signal."""
+        return per_watt(self.imprint.T)
+
     def replay(
         self,
         clock: np.ndarray,
@@ -78,6 +84,12 @@ class Machine:
         anchors = candidates[homes, apart.argmin(axis=1)]
         chances = rng.random(clock.shape)
         return _walk(self.phases, self.rises, anchors, places, stretches, splicing, chances)
+
+
+def per_watt(signals: np.ndarray) -> np.ndarray:
+    """The slope of each of `signals`, (signals, samples), on the first."""
+    together = (signals * signals[0]).sum(axis=1, dtype=np.float64)
+    return np.array([1, *together[1:] / max(together[0], 1)], np.float32)
 
 
 def time_of_day(mains: Recording) -> np.ndarray:

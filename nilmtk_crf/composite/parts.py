@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nilmtk_crf.composite.labels import homes, metered_rows
-from nilmtk_crf.composite.machines import Machine
+from nilmtk_crf.composite.machines import Machine, per_watt
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.rolling import shifted
 
@@ -42,13 +42,8 @@ class Parts:
         steps, of_rows = _steps(mains), mains.building_of_rows()
         left, whole = (np.bincount(of_rows, np.abs(own[0])) for own in (_steps(background), steps))
         lived_in = left > LEAST_BACKGROUND * whole
-        return cls(mains, watts, background, unknown, machines, lived_in, _per_watt(steps))
+        return cls(mains, watts, background, unknown, machines, lived_in, per_watt(steps))
 
 
 def _steps(mains: Recording) -> np.ndarray:
     return np.array([x - shifted(x, mains.lengths, -1) for x in mains.signals.T.copy()], float)
-
-
-def _per_watt(steps: np.ndarray) -> np.ndarray:
-    together = (steps * steps[0]).sum(axis=1)
-    return np.array([1, *together[1:] / max(together[0], 1)], np.float32)

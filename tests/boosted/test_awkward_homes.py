@@ -11,6 +11,8 @@ from nilmtk_crf import LinearChainCRFDisaggregator as CRF
 from nilmtk_crf import rolling
 from nilmtk_crf.boosted import training
 from nilmtk_crf.boosted.features import CONTEXT, Features, feature_names
+from nilmtk_crf.boosted.params import BoostedParams
+from nilmtk_crf.boosted.plan import plan_for
 from nilmtk_crf.states import States
 from nilmtk_crf.totals import within_mains
 from nilmtk_mc.datasets import simulate_house
@@ -76,8 +78,9 @@ def test_short_runs_get_a_softer_chain_and_long_recordings_more_trees():
         return training.stiffness(States.measure(watts, [10]), watts)
 
     assert stiffness(1) < stiffness(4) < stiffness(30) == 3.5
-    week, year, decade = (training.model_size(days * 1440, 60) for days in (7, 365, 3650))
-    assert week < year == decade
+    week, year, decade = (plan_for(days * 1440, 60, BoostedParams()) for days in (7, 365, 3650))
+    assert week.stages < year.stages and week.stage_rows < year.stage_rows
+    assert year == decade
 
 
 @pytest.mark.parametrize("period", [60, 900, 3600])

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -12,6 +14,10 @@ def random_forest(n_leaves, rng):
     features = rng.choice(np.int32([0, 2, 3, 5]), shape)
     thresholds = rng.integers(-3, 3, shape).astype(np.float32)
     return Forest(leaves, features, thresholds, rng.random((12, n_leaves), np.float32), 3)
+
+
+def random_table(n_rows, rng):
+    return rng.choice(np.float32([*range(-3, 4), np.inf, -np.inf, np.nan]), (6, n_rows))
 
 
 def replayed(forest, table):
@@ -30,6 +36,31 @@ def replayed(forest, table):
 def test_trees_of_any_size_equal_their_splits_made_in_turn(n_leaves, n_rows):
     rng = np.random.default_rng(n_leaves)
     forest = random_forest(n_leaves, rng)
-    table = rng.choice(np.float32([*range(-3, 4), np.inf, -np.inf, np.nan]), (6, n_rows))
+    table = random_table(n_rows, rng)
     np.testing.assert_array_equal(forest.predict(table), replayed(forest, table))
     np.testing.assert_array_equal(forest.predict(list(table)), replayed(forest, table))
+
+
+@pytest.mark.parametrize("values", [[0.0], [0.0, -0.0], [0.25, -0.25, 0.0]])
+def test_leaves_of_equal_value_stay_apart(values):
+    rng = np.random.default_rng(0)
+    forest = random_forest(16, rng)
+    tied = np.where(rng.random((12, 16)) < 0.7, rng.choice(values, (12, 16)), forest.values)
+    forest, table = replace(forest, values=np.float32(tied)), random_table(500, rng)
+    np.testing.assert_allclose(forest.predict(table), replayed(forest, table), atol=1e-5)
+
+
+def test_chosen_rows_get_what_they_get_among_all():
+    rng = np.random.default_rng(0)
+    forest, table = random_forest(16, rng), random_table(2 * ROWS_STACKED, rng)
+    rows = np.flatnonzero(rng.random(table.shape[1]) < 0.7)
+    np.testing.assert_array_equal(forest.predict(table, rows), replayed(forest, table)[rows])
+
+
+def test_a_mean_of_forests_begins_with_the_first_round_of_each():
+    rng = np.random.default_rng(0)
+    forests, table = [random_forest(16, rng) for _ in range(3)], random_table(50, rng)
+    mean = Forest.mean(forests)
+    for rounds in (1, 4):
+        expected = np.mean([replayed(own.rounds(slice(rounds)), table) for own in forests], axis=0)
+        np.testing.assert_allclose(mean.rounds(slice(3 * rounds)).predict(table), expected, 1e-5)

@@ -119,3 +119,26 @@ def test_a_machine_that_cycles_itself_gets_no_thermostat_for_a_twin(
     signals, made = drawn(recording(watts + 80), watts, Mix(0))
     peaks = (signals - made - 80).max(axis=(1, 2))
     assert ((np.abs(peaks - 2000) < 150).mean() > 0.1) == has_twins
+
+
+def test_a_lone_machines_timing_can_vary_while_its_size_does_not(nothing_added):
+    watts = programme(6)
+
+    def heatings(timing):
+        _, made = drawn(recording(watts + 80), watts, Mix(0.05, lone_timing=timing, running=1))
+        peaks, minutes = made.max(axis=(1, 2)), (made > 1000).sum(axis=(1, 2))
+        return np.log(peaks[peaks > 1000]).std(), (minutes > 35).mean()
+
+    (exact_size, exact_long), (loose_size, loose_long) = heatings(1), heatings(20)
+    assert max(exact_size, loose_size) < 0.02
+    assert exact_long < 0.05 < 0.15 < loose_long
+
+
+def test_made_up_loads_often_have_the_appliances_own_power_factor(nothing_added, monkeypatch):
+    monkeypatch.setattr(strangers, "STRANGERS_A_DAY", 30)
+    table = home(3000)
+    house = recording(np.column_stack([table["heater"] + table["pump"], 2 * table["pump"]]))
+    signals, _ = drawn(house, table["heater"], Mix(lone_variety=0, absent=1))
+    steps = np.diff(signals, axis=1)
+    large = steps[np.abs(steps[..., 0]) > 1500]  # the pump's are 600 W
+    assert 0.25 < (np.abs(large[:, 1]) < 5).mean() < 0.6
