@@ -91,7 +91,7 @@ class MCNILM(ArrayDisaggregator):
     PARAMS = (submodels.SubModelParams, SearchParams)
     RUN_PARAMS = (*ArrayDisaggregator.RUN_PARAMS, "cache_dir")
 
-    n_sub_models_ = Fitted[int]()  # distinct (removed set, target) pairs trained
+    n_sub_models_ = Fitted[int]()
 
     # Appliances are numbered in the order of their names, so their given order changes nothing.
     _names: list[Hashable]
@@ -157,13 +157,18 @@ class MCNILM(ArrayDisaggregator):
         searched: dict[Node, SubModel] = {}
         if held_out.any() and max_length > 1:
             searched = self._run_search(mains, watts, held_out, max_length)
-        nodes, models = nodes_of(self._chains), {} if self.params["refit"] else searched
+        second = [
+            a for a, name in enumerate(self._names) if self._selection.recipe(name).second_pass
+        ]
+        nodes, models = nodes_of(self._chains, second), {} if self.params["refit"] else searched
         if missing := set(nodes) - models.keys():
             pool = self._pool(range(len(self._names)), mains, watts)
             pool.train(missing)
             models = pool.models | models
         self._models = {node: models[node] for node in nodes}
-        self.n_sub_models_ = len(searched.keys() | models.keys())
+        # All the chains of a target share its second pass.
+        trained = searched.keys() | models.keys()
+        self.n_sub_models_ = len({(bool(r) if t in second else r, t) for r, t in trained})
 
     def _run_search(
         self, mains: Recording, watts: np.ndarray, held_out: np.ndarray, max_length: int

@@ -28,6 +28,8 @@ class Links:
     `params` apply to networks only, which train from scratch unless they say `warm_start`.
     """
 
+    second_passes = ()  # the paper has none
+
     def __init__(
         self,
         sub_model: str,
@@ -38,6 +40,7 @@ class Links:
         folder: Path | None,
     ) -> None:
         own = {"warm_start": False} | params if sub_model in NETWORKS else {}
+        own |= {"blend": False} if sub_model == "crf" else {}
         recipe = Selection({"sub_model": sub_model, "sub_model_params": own}).recipe(None)
         cache = Cache(folder) if folder else None
         if cache and sub_model in NETWORKS:

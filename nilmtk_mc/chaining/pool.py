@@ -1,7 +1,8 @@
 """The sub-models of one training set. Each (removed set, target) is trained once."""
 
 import operator
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,9 @@ class Pool:
         self._mains, self._watts = mains, watts
         self._shared = workers.share(mains), workers.share(watts)
         self._loads: Any = None  # the watts to take off mains, once a chained model needs them
+        self.second_passes = {a for a, recipe in enumerate(recipes) if recipe.second_pass}
+        self._second: dict[int, SubModel] = {}  # by target
+        self._practice: Any = None  # what they are trained on
         if cache:  # hashing takes time
             self._mains_key = fingerprint(mains)
             self._watts_keys = [fingerprint(column) for column in watts.T]
@@ -38,6 +42,10 @@ class Pool:
     def train(self, nodes: Iterable[Node]) -> None:
         """Make sure that `models` has these nodes."""
         nodes = set(nodes)
+        if seconds := {node for node in nodes if node[0] and node[1] in self.second_passes}:
+            self._train_second_passes(sorted({target for _, target in seconds}))
+            self.models |= {node: self._second[node[1]] for node in seconds}
+            nodes -= seconds
         if self._loads is None and any(removed for removed, _ in nodes):
             self._prepare_loads()
         parents = {parent for node in nodes if (parent := self._parent(node))}
@@ -46,6 +54,27 @@ class Pool:
             missing = sorted(batch - self.models.keys())
             trained = self._workers.map(_train, map(self._job, missing), "Training sub-models")
             self.models.update(zip(missing, trained, strict=True))
+
+    def _train_second_passes(self, targets: list[int]) -> None:
+        targets = [target for target in targets if target not in self._second]
+        if not targets:
+            return
+        everyone = [((), appliance) for appliance in range(len(self._appliances))]
+        self.train(everyone)
+        lone = [self.models[node] for node in everyone]
+        if self._practice is None:
+            practice = lone[targets[0]].rehearse(lone, self._mains, self._watts, self._workers)
+            self._practice = self._workers.share(practice)
+        others = [model for model in lone if model.recipe.second_pass]
+        data_key = [self._mains_key, *self._watts_keys] if self._cache else []
+        jobs = []
+        for target in targets:
+            model = self._recipes[target].build(self._appliances[target], self._seed)
+            jobs.append(
+                (model, lone[target], target, self._practice, others, self._cache, data_key)
+            )
+        trained = self._workers.map(_train_second_pass, jobs, "Training second passes")
+        self._second.update(zip(targets, trained, strict=True))
 
     def _prepare_loads(self) -> None:
         loads = self._filled_watts() if np.isnan(self._watts).any() else self._watts
@@ -99,15 +128,38 @@ def _train(
     cache: Cache | None,
     data_key: list[str],
 ) -> SubModel:
+    def fit() -> None:
+        removed, target = node
+        residual = mains.without([loads[:, appliance] for appliance in removed])
+        model.fit(residual, np.ascontiguousarray(watts[:, target]), parent)
+
+    return _restored_or(fit, model, [parent] if parent else [], cache, data_key)
+
+
+def _train_second_pass(
+    model: SubModel,
+    lone: SubModel,
+    target: int,
+    practice: Any,
+    parents: list[SubModel],
+    cache: Cache | None,
+    data_key: list[str],
+) -> SubModel:
+    fit = partial(model.fit_second_pass, practice, target, lone)
+    return _restored_or(fit, model, parents, cache, data_key)
+
+
+def _restored_or(
+    fit: Callable[[], None],
+    model: SubModel,
+    parents: list[SubModel],
+    cache: Cache | None,
+    data_key: list[str],
+) -> SubModel:
     # The entry is named where the job runs, since a cluster's machines can differ.
-    entry = (
-        cache.entry([model.identity(), parent and parent.identity(), data_key]) if cache else None
-    )
-    if entry and entry.load(model.restore):
-        return model
-    removed, target = node
-    residual = mains.without([loads[:, appliance] for appliance in removed])
-    model.fit(residual, np.ascontiguousarray(watts[:, target]), parent)
-    if entry:
-        entry.write(model.export())
+    entry = cache and cache.entry([[own.identity() for own in (model, *parents)], data_key])
+    if not (entry and entry.load(model.restore)):
+        fit()
+        if entry:
+            entry.write(model.export())
     return model

@@ -85,7 +85,7 @@ class Scorer:
 
     def _measure(self, chains: Sequence[Chain]) -> None:
         new = sorted(set(chains) - self._tallies.keys())
-        self._pool.train(nodes_of(new))
+        self._pool.train(nodes_of(new, self._pool.second_passes))
         room = max(PREDICTION_BYTES // (4 * len(self._watts)), 8)
         for start in range(0, len(new), room // 2):
             if len(self._runner.predictions) > room:

@@ -2,12 +2,13 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.support.params import Params, read_params
+from nilmtk_crf.support.workers import Workers
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Recipe:
     n_jobs: int | None
     # The adapter's `prepare` fills these in.
     needs_parent: bool = False  # a chained model builds on the target's lone one
+    second_pass: bool = False  # one chained model, on lone estimates, serves all a target's chains
     foreign: bool = False  # someone else's code: it runs in this process, and is never cached
     lacks: tuple[str, ...] = ()  # methods that saving would need
 
@@ -31,6 +33,13 @@ class Recipe:
 
     def build(self, appliance: Hashable, seed: int) -> "SubModel":
         return self.adapter(self, appliance, seed)
+
+
+class Estimate(NamedTuple):
+    """What a lone model makes of mains."""
+
+    watts: np.ndarray  # the mean estimate
+    detail: Any = None  # for its own second pass
 
 
 class SubModel:
@@ -71,16 +80,12 @@ class SubModel:
         """float32 (samples,), finite and not negative."""
         raise NotImplementedError
 
-    def parents_opinion(self, mains: Recording) -> Any:
-        """What the fit's `parent` makes of mains, if this link needs it. Its siblings share it."""
-        return None
-
     def predict_after(
-        self, mains: Recording, before: Sequence[np.ndarray], unbiased: bool, opinion: Any = None
+        self, mains: Recording, before: Sequence[np.ndarray], unbiased: bool, lone: Estimate | None
     ) -> np.ndarray:
         """The same as a link of a chain, whose earlier links predicted the watts `before`.
 
-        A link that was fitted with a parent is given `parents_opinion(mains)`.
+        A link that `builds_on_lone` is given what `consult` made of its target's lone model.
         """
         return self.predict(mains.without(before), unbiased)
 
@@ -96,4 +101,29 @@ class SubModel:
         raise NotImplementedError
 
     def restore(self, tree: Any) -> None:
+        raise NotImplementedError
+
+    # What an adapter writes if its recipe has a `second_pass`
+
+    @property
+    def is_second_pass(self) -> bool:
+        """Whether `before` is the earlier appliances' lone estimates, not their links' watts."""
+        return False
+
+    @property
+    def builds_on_lone(self) -> bool:
+        return False
+
+    def rehearse(
+        self, lone: Sequence["SubModel"], mains: Recording, watts: np.ndarray, workers: Workers
+    ) -> Any:
+        """What the second passes of all appliances are trained on."""
+        raise NotImplementedError
+
+    def fit_second_pass(self, practice: Any, target: int, lone: Self) -> None:
+        raise NotImplementedError
+
+    def consult(
+        self, lone: Sequence["SubModel"], mains: Recording, workers: Workers
+    ) -> list[Estimate]:
         raise NotImplementedError

@@ -1,14 +1,15 @@
 import numpy as np
 import pytest
 
-from nilmtk_mc import MCNILM
+from nilmtk_crf.support.workers import Workers
+from nilmtk_mc import MCNILM, load_model
 from nilmtk_mc.submodels import Selection
-from tests.helpers import fitted, home, predict, recording
+from tests.helpers import LOADS, fitted, home, predict, recording
 
 
-def link(blend):
+def link(blend, name="heater"):
     choice = Selection({"sub_model": "crf", "sub_model_params": {"blend": blend}})
-    return choice.recipe("heater").build("heater", 0)
+    return choice.recipe(name).build(name, 0)
 
 
 @pytest.mark.parametrize("blend", [True, False])
@@ -17,22 +18,42 @@ def test_a_blended_chain_is_kept_unless_it_is_clearly_worse(blend):
     assert [link(blend).earns_its_chain(*verdict) for verdict in verdicts] == [True, blend, False]
 
 
-def test_a_blended_link_survives_an_earlier_one_that_takes_its_watts():
-    train, test = home(3000), home(seed=1)
-    mains, labels = recording(train["mains"]), train["heater"].to_numpy()
-    residual = mains.without([train["cooler"].to_numpy()])
-    lone, blended, plain = link(True), link(True), link(False)
-    lone.fit(mains, labels, None)
-    blended.fit(residual, labels, lone)
-    plain.fit(residual, labels, None)
+def test_a_second_pass_survives_an_earlier_link_that_takes_its_watts():
+    train, test, workers = home(3000), home(seed=1), Workers(1)
+    mains, watts = recording(train["mains"]), train[["cooler", "heater"]].to_numpy()
+    lone, second, plain = [link(True, "cooler"), link(True)], link(True), link(False)
+    for model, labels in zip(lone, watts.T, strict=True):
+        model.fit(mains, labels, None)
+    second.fit_second_pass(second.rehearse(lone, mains, watts, workers), 1, lone[1])
+    plain.fit(mains.without([watts[:, 0]]), watts[:, 1], None)
 
     whole, heater = recording(test["mains"]), test["heater"].to_numpy()
     right, greedy = test["cooler"].to_numpy(), test["cooler"].to_numpy() + 0.3 * heater
-    opinion = blended.parents_opinion(whole)
-    assert np.abs(blended.predict_after(whole, [right], False, opinion) - heater).mean() < 5
-    links = (blended, opinion), (plain, None)
+    (estimate,) = second.consult(lone[1:], whole, workers)
+    assert np.abs(second.predict_after(whole, [right], False, estimate) - heater).mean() < 5
+    links = (second, estimate), (plain, None)
     found = [(m.predict_after(whole, [greedy], False, own) > 500).sum() for m, own in links]
     assert found[0] > max(0.9 * (heater > 0).sum(), 2 * found[1])
+
+
+def test_one_second_pass_serves_all_the_chains_of_its_target(caplog):
+    caplog.set_level("INFO")
+    model = fitted(MCNILM({"search": "exhaustive", "refit": False}), names=list(LOADS))
+    assert len(model.search_scores_) == 15
+    assert model.n_sub_models_ == 6
+    assert sum("second pass fitted" in message for message in caplog.messages) == 3
+
+
+@pytest.mark.parametrize("other", ["crf", "co", "fhmm"])
+def test_a_chain_of_any_models_predicts_what_its_search_scored(other, tmp_path):
+    """One chain through all three, so that a second pass both follows and feeds another model."""
+    params = {"search": "single_greedy", "refit": False, "sub_model": {"pump": other}}
+    model = fitted(MCNILM(params), names=list(LOADS))
+    model.save_model(tmp_path)
+    held_out = home()[450:]
+    watts = load_model(tmp_path).predict_arrays(recording(held_out["mains"]))
+    errors = np.abs(watts - held_out[list(LOADS)]).mean()
+    np.testing.assert_allclose(errors, model.chain_scores_, rtol=1e-3, atol=1e-3)
 
 
 def test_each_link_takes_its_own_appliances_states():
