@@ -1,14 +1,21 @@
-"""Two yardsticks for the CRF: predicting nothing, and its features without its chain."""
+"""Yardsticks: predicting nothing, the CRF's features without its chain, and a mean of CRFs."""
+
+from dataclasses import replace
 
 import lightgbm
 import numpy as np
 
+from nilmtk_crf import LinearChainCRFDisaggregator
 from nilmtk_crf.base import ArrayDisaggregator
+from nilmtk_crf.boosted import BoostedCRF
+from nilmtk_crf.boosted.appliance import ApplianceCRF
 from nilmtk_crf.boosted.clustering import find_bounds
 from nilmtk_crf.boosted.features import Features
+from nilmtk_crf.boosted.forest import Forest
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.states import States
 
+SEEDS = 4  # about what MCNILM({}) costs to fit
 ROUNDS = 60
 TREES = {"objective": "multiclass", "learning_rate": 0.15, "max_bin": 127, "verbose": -1}
 TREES |= {"lambda_l2": 5, "max_delta_step": 1, "feature_fraction": 0.4}
@@ -56,3 +63,30 @@ class StateClassifiers(ArrayDisaggregator):
             chances = np.asarray(booster.predict(table))
             watts.append(states.levels[(chances.cumsum(axis=1) < 0.5).sum(axis=1)])
         return np.column_stack(watts)
+
+
+class MeanOfSeeds(LinearChainCRFDisaggregator):
+    """The default CRF with the mean of several seeds' trees: what chains must beat."""
+
+    def _fit(self, mains: Recording, watts: np.ndarray) -> None:
+        first = SEEDS * self.params["seed"]
+        fits = [
+            BoostedCRF.fit(mains, watts, self.appliances_, self.params | {"seed": s}, self._workers)
+            for s in range(first, first + SEEDS)
+        ]
+        twins = zip(*(fit.appliances for fit in fits), strict=True)
+        self.model_ = BoostedCRF([_mean(*own) for own in twins])
+
+
+def _mean(*twins: ApplianceCRF) -> ApplianceCRF:
+    means = {
+        name: Forest.mean(forests)
+        for name in ("score_trees", "watt_trees")
+        if all(forests := [getattr(twin, name) for twin in twins])
+    }
+    return replace(
+        twins[0],
+        score_trees=means.get("score_trees"),
+        watt_trees=means.get("watt_trees"),
+        checks=tuple(len(twins) * check for check in twins[0].checks),
+    )

@@ -12,6 +12,7 @@ METHODS = MODELS | {
     "mc": MODELS["mcnilm"],
     "off": "experiments.baselines.AlwaysOff",
     "lightgbm": "experiments.baselines.StateClassifiers",
+    "seeds": "experiments.baselines.MeanOfSeeds",
 }
 HELP = f"any of {', '.join(METHODS)}, each perhaps with parameters: 'mc {{sub_model: co}}'"
 

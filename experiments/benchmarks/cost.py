@@ -7,12 +7,12 @@ import argparse
 from pathlib import Path
 
 from experiments import compare, methods
+from experiments.benchmarks import seq2point
 from experiments.in_memory import building_of, run_on
 from experiments.tasks import Task, read_tasks
 from nilmtk_mc.experiment.runner import Run
 
-SEQ2POINT = "seq2point {precision: float32, patience: 10}"  # all ten epochs
-RIVALS = {"ukdale2": [SEQ2POINT, "lightgbm"], "refit2": ["mc", "lightgbm"], "redd1": ["lightgbm"]}
+RIVALS = {"ukdale2": ["mc", "lightgbm"], "ukdale1": ["mc"]}
 
 
 def run_task(task: Task) -> Run:
@@ -34,6 +34,9 @@ def main() -> None:
         run = run_task(task)
         compare.show(task, run)
         seconds = run.times.set_index("method")[["fit_seconds", "predict_seconds"]]
+        homes, n_rows = [task.table("train")], len(task.table("test"))
+        seconds.loc["Seq2Point, scaled"] = seq2point.scaled_seconds(homes, task.appliances, n_rows)
+        print(f"Seconds\n{seconds.round(2).to_string()}\n")
         seconds = seconds.set_axis(["fit", "predict"], axis=1).assign(both=seconds.sum(axis=1))
         multiples = (seconds / seconds.loc["crf"]).round(2).to_string()
         print(f"Time as a multiple of the CRF's\n{multiples}\n", flush=True)

@@ -32,6 +32,8 @@ SUB_MODELS |= {"gru": BRIEF | {"sequence_length": 8}, "seq2point": BRIEF | {"seq
 FEATURES: dict[str, dict[str, Any]] = {
     "crf": {"model": "crf"},
     "crf, paper": {"model": "crf", "preset": "paper"},
+    "crf, adapt": {"model": "crf", "adapt": True},
+    "crf, neural": {"model": "crf", "preset": "neural", "n_steps": 50},
     "mcnilm": {"model": "mcnilm"},
     **{
         f"mcnilm, {name}": {"model": "mcnilm", "sub_model": name, "sub_model_params": params}
