@@ -55,7 +55,9 @@ def fit(
     lone: ApplianceCRF, practice: Practice, target: int, params: BoostedParams, seed: int
 ) -> ApplianceCRF:
     """One model for all the target's chains: other appliances are taken off from day to day."""
-    if not lone.score_trees:
+    watts = np.ascontiguousarray(practice.watts[:, target])
+    # A plug without a mains meter has no labels here: any real background may hide its appliance.
+    if not lone.score_trees or not (watts > lone.states.bounds[0]).any():
         return lone
     mains, rng = practice.mains, np.random.default_rng(seed)
     others = np.delete(practice.estimates, target, axis=1)
@@ -65,5 +67,4 @@ def fit(
     hinted = with_hints(mains, list((others * removed[day]).T), practice.estimates[:, target])
     features = feature_names(hinted.signals.shape[1], mains.period, params.feature_groups or GROUPS)
     plan = plan_for(practice.real_rows, mains.period, params)
-    watts = np.ascontiguousarray(practice.watts[:, target])
     return refit_trees(replace(lone, features=features), hinted, watts, plan, seed)

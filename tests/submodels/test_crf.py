@@ -1,10 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from nilmtk_crf.support.workers import Workers
 from nilmtk_mc import MCNILM, load_model
 from nilmtk_mc.submodels import Selection
-from tests.helpers import LOADS, fitted, home, predict, recording
+from tests.helpers import LOADS, fitted, frame, home, mains, predict, recording
 
 
 def link(blend, name="heater"):
@@ -20,12 +21,12 @@ def test_a_blended_chain_is_kept_unless_it_is_clearly_worse(blend):
 
 def test_a_second_pass_survives_an_earlier_link_that_takes_its_watts():
     train, test, workers = home(3000), home(seed=1), Workers(1)
-    mains, watts = recording(train["mains"]), train[["cooler", "heater"]].to_numpy()
+    read, watts = recording(train["mains"]), train[["cooler", "heater"]].to_numpy()
     lone, second, plain = [link(True, "cooler"), link(True)], link(True), link(False)
     for model, labels in zip(lone, watts.T, strict=True):
-        model.fit(mains, labels, None)
-    second.fit_second_pass(second.rehearse(lone, mains, watts, workers), 1, lone[1])
-    plain.fit(mains.without([watts[:, 0]]), watts[:, 1], None)
+        model.fit(read, labels, None)
+    second.fit_second_pass(second.rehearse(lone, read, watts, workers), 1, lone[1])
+    plain.fit(read.without([watts[:, 0]]), watts[:, 1], None)
 
     whole, heater = recording(test["mains"]), test["heater"].to_numpy()
     right, greedy = test["cooler"].to_numpy(), test["cooler"].to_numpy() + 0.3 * heater
@@ -65,3 +66,16 @@ def test_each_link_takes_its_own_appliances_states():
     assert np.corrcoef(watts["cooler"], home(seed=1)["cooler"])[0, 1] > 0.9
     with pytest.raises(ValueError, match="Did you mean 'heater'"):
         fitted(chains("heter"))
+
+
+def test_an_appliance_that_only_a_lone_plug_has_gets_a_chain_too():
+    """No composite home has labels for it, since the one real background may hide it."""
+    table, plug = home(3000).eval("mains = mains - heater"), home(3000, seed=2)
+    plug["mains"] = plug["heater"]
+    plugs = [
+        ("cooler", [frame(table["cooler"]), pd.DataFrame()]),
+        ("heater", [pd.DataFrame(), frame(plug["heater"])]),
+    ]
+    model = MCNILM({"search": "single_greedy"})
+    model.partial_fit(mains(table, plug), plugs)
+    assert np.abs(predict(model, plug)["heater"] - plug["heater"]).mean() < 20
