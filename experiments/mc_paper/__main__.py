@@ -1,7 +1,7 @@
 """Figure 2 and Tables 2 to 4 of Ma et al. (2021).
 
 python -m experiments.mc_paper table3 --ukdale ukdale.h5
-python -m experiments.mc_paper table4 --task DATA/tasks.toml redd1 --params '{n_epochs: 5}'
+python -m experiments.mc_paper table4 --task DATA/tasks.toml ukdale1 --sub-models co fhmm
 """
 
 import argparse
