@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-from nilmtk.disaggregate import CO, Disaggregator, FHMMExact
+from nilmtk.disaggregate import Disaggregator
 
 from nilmtk_crf.support.params import ALIASES
 from nilmtk_crf.support.quiet import quiet, seeded
@@ -36,9 +36,6 @@ class ThirdParty(FrameAdapter):
             if getattr(type(model), method, None) in (None, getattr(Disaggregator, method))
         )
         return replace(recipe, name=type(model).__name__, foreign=True, lacks=lacks)
-
-    def explains_all_of_mains(self, model: Any) -> bool:
-        return isinstance(model, CO | FHMMExact)  # NILMTK's API has no way to ask
 
     def export(self) -> Any:
         """The files that the model writes, so that they share our one atomic, checked file."""
