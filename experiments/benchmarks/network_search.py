@@ -5,7 +5,6 @@ python -m experiments.benchmarks.network_search DATA/tasks.toml redd1
 
 import argparse
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import keras
@@ -30,7 +29,7 @@ NETWORK = Seq2Point({"precision": "float32"})
 class StockNetwork:
     """The same layers, scaling and validation rows; from scratch, in float32, on all cores."""
 
-    recipe = SimpleNamespace(needs_parent=False)
+    is_second_pass = builds_on_lone = False
 
     def __init__(self, mains: Recording, watts: np.ndarray, seed: int) -> None:
         self.scaling, held_out = Scaling.of(mains, watts), validation_rows(watts)
@@ -56,6 +55,8 @@ class StockNetwork:
 
 
 class StockPool:
+    second_passes = ()
+
     def __init__(self, mains: Recording, watts: np.ndarray) -> None:
         self.mains, self.watts, self.seconds = mains, watts, 0.0
         self.models: dict = {}

@@ -41,7 +41,7 @@ class ChainRunner:
         self.predictions: dict[Chain, np.ndarray] = {}
         self._estimates: dict[int, Estimate] = {}  # of the lone models, by appliance
         self._models, self._workers = models, workers
-        self._mains, self._shared = mains, workers.share(mains)
+        self._mains = workers.share(mains)
 
     def run(self, chains: list[Chain], unbiased: bool = False) -> list[np.ndarray]:
         """Each chain's estimate of its target's watts."""
@@ -66,7 +66,7 @@ class ChainRunner:
             else:
                 before = [self.predictions[prefix] for prefix in self._earlier(chain)]
             lone = self._estimates[chain[-1]] if link.builds_on_lone else None
-            jobs.append((link.predict_after, self._shared, before, unbiased, lone))
+            jobs.append((link.predict_after, self._mains, before, unbiased, lone))
         return self._workers.map(operator.call, jobs, "Running chains")
 
     def _consult(self, chains: list[Chain]) -> None:
@@ -79,5 +79,6 @@ class ChainRunner:
                     a: self._models.get(((), a), link) for a in needed if a not in self._estimates
                 }
         if lone:
-            estimates = asking.consult(list(lone.values()), self._mains, self._workers)
+            job = asking.consult, list(lone.values()), self._mains, self._workers
+            (estimates,) = self._workers.map(operator.call, [job])  # where a cluster has the data
             self._estimates.update(zip(lone, estimates, strict=True))
