@@ -38,6 +38,17 @@ class Shape:
             inputs = keras.Input(self.input_shape, dtype="float32")
             return keras.Model(inputs, self.architecture(keras, inputs, dtype))
 
+    def compiled(self) -> Any:
+        model = self.build(seed=0)
+        # Watts are heavy-tailed: unclipped, one batch with a kettle in it drowns the others.
+        optimizer = _keras().optimizers.Adam(global_clipnorm=1.0)
+        # Only JAX needs this: without it, each step is hundreds of separate calls from Python.
+        jit = backend() == "jax"
+        # A global float16 policy would add a loss scale, which `reset` would set to zero.
+        model.compile(optimizer, self.loss, jit_compile=jit, auto_scale_loss=False)
+        model.optimizer.build(model.trainable_variables)
+        return model
+
 
 @lru_cache(maxsize=4)  # one chain may hold all four kinds of network
 def idle_models(shape: Shape) -> list[Any]:
@@ -52,12 +63,7 @@ def borrow(shape: Shape) -> Iterator[Any]:
     try:
         model = idle.pop()
     except IndexError:
-        model = shape.build(seed=0)
-        # Watts are heavy-tailed: unclipped, one batch with a kettle in it drowns the others.
-        optimizer = _keras().optimizers.Adam(global_clipnorm=1.0)
-        # A global float16 policy would add a loss scale, which `reset` would set to zero.
-        model.compile(optimizer, shape.loss, jit_compile=False, auto_scale_loss=False)
-        model.optimizer.build(model.trainable_variables)
+        model = shape.compiled()
     try:
         yield model
     finally:
@@ -72,7 +78,7 @@ def reset(model: Any, shape: Shape, seed: int) -> None:
         for variable, value in zip(layer.variables, fresh.variables, strict=True):
             variable.assign(value)
     for variable in model.optimizer.variables:
-        variable.assign(keras.ops.zeros_like(variable))
+        variable.assign(keras.ops.zeros(variable.shape, variable.dtype))
 
 
 def require_keras() -> None:
