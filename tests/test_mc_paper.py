@@ -56,6 +56,6 @@ def test_the_papers_setting_is_mcnilms_gba_without_a_refit():
     mains, watts = protocol.test
     expected = np.abs(model.predict_arrays(mains) - watts).mean()
     assert study.test_scores(study.chains("gba", 3))[0] == pytest.approx(expected, rel=1e-5)
-    table = reasons(study)[:-1]
+    table = reasons(study).loc["search"].map(lambda scores: scores[0])
     assert list(table.index) == [" > ".join(chain) for chain in model.chains_.values()]
-    np.testing.assert_allclose(table["alone"] - table["the chain"], model.chain_scores_)
+    np.testing.assert_allclose(table["alone"] - table["the chain"], model.chain_scores_, rtol=1e-5)

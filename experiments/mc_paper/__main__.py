@@ -12,8 +12,8 @@ import pandas as pd
 import yaml
 
 from experiments.mc_paper import generality, protocols, searches
-from experiments.mc_paper.reasons import reasons
-from experiments.mc_paper.study import Study
+from experiments.mc_paper.reasons import reasons, summary
+from experiments.mc_paper.study import Study, for_each
 from experiments.tasks import read_tasks
 from nilmtk_mc.experiment.tables import as_text
 
@@ -31,13 +31,15 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--params", type=yaml.safe_load, default={}, help="for the networks")
     settings = list(generality.SETTINGS)
     parser.add_argument("--settings", nargs="+", choices=settings, default=settings)
-    parser.add_argument("--seeds", type=int, default=1, help="for Table 4")
+    parser.add_argument("--seeds", type=int, default=1, help="how many times to train it all")
     parser.add_argument(
         "--search-every", type=int, default=1, metavar="N", help="search on every Nth day only"
     )
     parser.add_argument("--cache", type=Path, help="a folder to resume from")
     parser.add_argument("--output", type=Path, default=Path("results"), help="for the figure")
     args = parser.parse_args(arguments)
+    if args.seeds < 1:
+        parser.error("--seeds must be at least 1")
     try:
         run(args)
     except (OSError, ValueError) as error:
@@ -53,31 +55,35 @@ def run(args: argparse.Namespace) -> None:
         protocol = protocols.of_task(read_tasks(Path(args.task[0]), [args.task[1]])[0])
     protocol = replace(protocol, search_every=max(args.search_every, 1))
 
+    if set(args.what) != {"table4"}:
+        for sub_model in args.sub_models or [protocol.sub_model]:
+            compare_searches(args, protocol, sub_model)
     if "table4" in args.what:
         sub_models = args.sub_models or generality.SUB_MODELS
         table, statement = generality.table4(
             protocol, sub_models, args.settings, args.params, args.seeds, args.cache
         )
         print(f"{as_text(table)}\n{statement}\n", flush=True)
-    if set(args.what) != {"table4"}:
-        for sub_model in args.sub_models or [protocol.sub_model]:
-            compare_searches(args, protocol, sub_model)
 
 
 def compare_searches(
     args: argparse.Namespace, protocol: protocols.Protocol, sub_model: str
 ) -> None:
-    study = Study(protocol, sub_model, args.params, 0, args.cache)
+    seeds = range(args.seeds)
+    studies = [Study(protocol, sub_model, args.params, seed, args.cache) for seed in seeds]
     title = f"{protocol.name}, {sub_model}"
+    if "table3" in args.what:
+        print(as_text(searches.table3(studies, f"table3: {title}")), "\n", flush=True)
     if "figure2" in args.what:
         name = f"figure2-{sub_model}.png" if len(args.sub_models or []) > 1 else "figure2.png"
-        print(as_text(searches.figure2(study, title, args.output / name)), "\n", flush=True)
+        print(as_text(searches.figure2(studies, title, args.output / name)), "\n", flush=True)
     if "table2" in args.what:
-        show(f"table2: {title}", searches.table2(study))
-    if "table3" in args.what:
-        print(as_text(searches.table3(study, f"table3: {title}")), "\n", flush=True)
+        show(f"table2: {title}", searches.table2(studies))
     if "reasons" in args.what:
-        show(f"reasons: {title}", reasons(study))
+        by_seed = for_each(studies, reasons)
+        for half, table in pd.concat(by_seed, keys=seeds).groupby(level="half"):
+            show(f"reasons, {half} set: {title}", table.droplevel("half").map(lambda own: own[0]))
+        print(as_text(summary(by_seed, f"reasons: {title}")), "\n", flush=True)
 
 
 def show(title: str, table: pd.DataFrame) -> None:

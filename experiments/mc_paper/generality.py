@@ -11,7 +11,7 @@ from experiments.in_memory import run_on
 from experiments.mc_paper.jackknife import STATEMENT, cell_of, scores_of
 from experiments.mc_paper.links import NETWORKS
 from experiments.mc_paper.protocols import Protocol
-from experiments.mc_paper.study import Study
+from experiments.mc_paper.study import Study, for_each
 from nilmtk_mc import MCNILM
 from nilmtk_mc.experiment.tables import Table
 from nilmtk_mc.networks.training import WARM_SHARE
@@ -23,9 +23,9 @@ def in_papers_setting(
     protocol: Protocol, sub_model: str, params: dict[str, Any], seeds: int, cache: Path | None
 ) -> np.ndarray:
     """GBA, and no refit. The scores are (seeds, alone and chained, 1 + stretches)."""
-    studies = (Study(protocol, sub_model, params, seed, cache) for seed in range(seeds))
+    studies = [Study(protocol, sub_model, params, seed, cache) for seed in range(seeds)]
     return np.array(
-        [[s.test_scores(s.lone), s.test_scores(s.chains("gba", s.size))] for s in studies]
+        for_each(studies, lambda s: [s.test_scores(s.lone), s.test_scores(s.chains("gba", s.size))])
     )
 
 
@@ -48,7 +48,7 @@ def by_default(sub_model: str, params: dict[str, Any]) -> dict[str, dict[str, An
     """A lone network gets the epochs of a parent and its child together."""
     if sub_model not in NETWORKS:
         return {"alone": {"max_length": 1}, "chained": {}}
-    own = {key: value for key, value in params.items() if key != "warm_start"}
+    own = {key: value for key, value in params.items() if key not in ("warm_start", "lockstep")}
     n_epochs = NETWORKS[sub_model](own).params["n_epochs"]
     longer = own | {"n_epochs": n_epochs + math.ceil(n_epochs * WARM_SHARE)}
     return {

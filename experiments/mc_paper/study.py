@@ -1,5 +1,6 @@
 """One kind of sub-model on one protocol, with its searches and its test scores."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -49,3 +50,8 @@ class Study:
             if np.nanmax(truth) >= least:
                 rows.append(scores_of(truth, predicted, metric, on_watts))
         return np.mean(rows, axis=0)
+
+
+def for_each(studies: list[Study], measure: Callable[[Study], Any]) -> list[Any]:
+    """The seeds run side by side, so that one can use a GPU while another prepares its data."""
+    return Workers().map(measure, [(study,) for study in studies])
