@@ -7,6 +7,7 @@ import numpy as np
 from nilmtk_crf.composite.labels import homes
 from nilmtk_crf.composite.machines import FULL, Machine, time_of_day
 from nilmtk_crf.composite.parts import Parts
+from nilmtk_crf.composite.resolution import round_readings
 from nilmtk_crf.composite.strangers import panels, strangers, thermostats
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.rolling import rolling_mean, shifted
@@ -70,6 +71,7 @@ class CompositeHomes:
         added = np.where(self._generating[rows], added, np.maximum(added, -signals[..., 0]))
         added -= panels(n_rows, period, rng).reshape(shape)
         signals += added[..., None] * self._per_watt(count, rng)[:, None]
+        round_readings(signals, parts.resolutions[self._home_of(rows[:, 0])], rng)
         _drop_readings(signals, rng)
 
         runs, lengths = np.arange(count), np.full(count, self._length)
@@ -79,9 +81,12 @@ class CompositeHomes:
     def _stretches(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Rows of real homes, (count, length). A home's recording is taken as a loop."""
         middles = np.searchsorted(self._chances, rng.random((count, 1)) * self._chances[-1])
-        home = np.searchsorted(self._edges, middles, side="right") - 1
+        home = self._home_of(middles)
         first, size = self._edges[home], np.diff(self._edges)[home]
         return first + (middles - first + np.arange(self._length) - self._length // 2) % size
+
+    def _home_of(self, rows: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self._edges, rows, side="right") - 1
 
     def _per_watt(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """What a watt of each home's made-up loads adds to the signals, (count, signals).

@@ -7,6 +7,7 @@ import numpy as np
 
 from nilmtk_crf.composite.labels import homes, metered_rows
 from nilmtk_crf.composite.machines import Machine, per_watt
+from nilmtk_crf.composite.resolution import resolution
 from nilmtk_crf.recording import Recording
 from nilmtk_crf.rolling import shifted
 
@@ -22,6 +23,7 @@ class Parts:
     machines: list[list[Machine]]  # of each appliance
     lived_in: np.ndarray  # by building, whether it has a background at all
     per_watt: np.ndarray  # (signals,) what a watt of the usual loads adds to each
+    resolutions: np.ndarray  # (buildings, signals) the steps of a coarse meter, or 0
 
     @classmethod
     def of(cls, mains: Recording, watts: np.ndarray, offs: Sequence[float]) -> "Parts":
@@ -42,7 +44,8 @@ class Parts:
         steps, of_rows = _steps(mains), mains.building_of_rows()
         left, whole = (np.bincount(of_rows, np.abs(own[0])) for own in (_steps(background), steps))
         lived_in = left > LEAST_BACKGROUND * whole
-        return cls(mains, watts, background, unknown, machines, lived_in, per_watt(steps))
+        coarse = np.array([[*map(resolution, home.signals.T)] for _, home in homes(mains)])
+        return cls(mains, watts, background, unknown, machines, lived_in, per_watt(steps), coarse)
 
 
 def _steps(mains: Recording) -> np.ndarray:

@@ -19,6 +19,8 @@ THERMOSTAT_SHARE, SOLAR_SHARE = 0.2, 0.125  # of the spells
 THERMOSTAT_WATTS = (600, 4500)
 THERMOSTAT_ON, THERMOSTAT_OFF = (6 * MINUTE, 50 * MINUTE), (10 * MINUTE, 90 * MINUTE)
 OWN_SIZE_SHARE = 0.4  # of the thermostats: only their rhythm tells them from the appliance
+# A larger appliance is known by its size, and copies of it would teach the trees to miss its runs.
+OWN_SIZE_WATTS = (THERMOSTAT_WATTS[0], 4000)
 SHARP_SHARE = 0.4  # of them: a meter that reports instants, not means, shows sharp edges
 PANEL_WATTS, CLOUD_SECONDS = (1000, 5000), (5 * MINUTE, 2 * HOUR)
 
@@ -46,7 +48,7 @@ def thermostats(
     total = np.zeros(n_rows, np.float32)
     for spell in _spells(n_rows, period, THERMOSTAT_SHARE, rng):
         length, size = spell.stop - spell.start, rng.choice(like) * rng.lognormal(0, 0.04)
-        if size < THERMOSTAT_WATTS[0] or rng.random() > OWN_SIZE_SHARE:
+        if not OWN_SIZE_WATTS[0] <= size <= OWN_SIZE_WATTS[1] or rng.random() > OWN_SIZE_SHARE:
             size = _log_uniform(THERMOSTAT_WATTS, rng)[0]
         usual = np.array([rng.uniform(*THERMOSTAT_OFF), rng.uniform(*THERMOSTAT_ON)]) / period
         count = int(length / usual.sum()) + 2

@@ -142,3 +142,20 @@ def test_made_up_loads_often_have_the_appliances_own_power_factor(nothing_added,
     steps = np.diff(signals, axis=1)
     large = steps[np.abs(steps[..., 0]) > 1500]  # the pump's are 600 W
     assert 0.25 < (np.abs(large[:, 1]) < 5).mean() < 0.6
+
+
+def test_each_home_is_read_in_the_steps_of_its_own_meter(monkeypatch):
+    monkeypatch.setattr(homes, "DROPOUT_SHARE", 0)
+    table = home(6000)
+    power = table["heater"] + table["pump"] + np.random.default_rng(0).uniform(100, 400, 6000)
+    amps = np.r_[power[:3000] // 120, power[3000:] / 120]
+    house = recording(np.column_stack([power, amps]), lengths=[3000, 3000], buildings=[0, 1])
+    signals, _ = drawn(house, table["heater"], Mix(0.05))
+    whole = (signals % 1 == 0).all(axis=1).mean(axis=0)
+    assert whole == pytest.approx([0, 0.5], abs=0.1)
+
+
+@pytest.mark.parametrize(("size", "has_twins"), [(3000, True), (8000, False)])
+def test_no_thermostat_copies_an_appliance_that_its_size_gives_away(size, has_twins):
+    watts = strangers.thermostats(200_000, 60, [size], [], np.random.default_rng(0))
+    assert (np.isclose(watts[watts > 0], size, rtol=0.15).mean() > 0.2) == has_twins
