@@ -48,24 +48,30 @@ class Rows:
 def gather(
     model: ApplianceCRF, houses: Iterable[House], rows_each: int, rng: np.random.Generator
 ) -> tuple[Rows, np.ndarray]:
-    """About so many rows of each house, and the moves of all rows, (kinds, states, states)."""
+    """About so many rows of each house, and the moves of all rows, (kinds, states, states).
+
+    A house that is a fraction as long as the first counts as much as the first.
+    """
     levels = model.states.levels
     # Scaling can push a synthetic run across a user's bound, into a state that never occurs.
     seen_levels = np.where(np.isfinite(model.prior), levels, np.inf)
     nearest_seen = np.abs(levels[:, None] - seen_levels).argmin(axis=1).astype(np.uint8)
-    parts, moves = [], np.zeros(model.transitions.shape, int)
+    parts, moves, n_rows = [], np.zeros(model.transitions.shape, int), 0
     for house, truth in houses:
+        n_rows = n_rows or len(house)
+        times = max(round(n_rows / len(house)), 1)
         read = np.isfinite(truth)
         labels = nearest_seen[model.states.label(np.where(read, truth, 0))]
         keep, sampled = sample_blocks(interest(house.mains, labels), rows_each, rng)
         weights = np.zeros(len(house), np.float32)
-        weights[keep] = sampled
+        weights[keep] = times * sampled
         keep &= read
         for piece in pieces(house):
             stop_if_abandoned()
             features, counted = Features(house.rows(piece.wide)), piece.mask(read)
             kinds, lengths = features.step_kinds, kept_lengths(features.lengths, counted)
-            moves += count_moves(labels[piece.wide][counted], lengths, moves.shape, kinds[counted])
+            states = labels[piece.wide][counted]
+            moves += times * count_moves(states, lengths, moves.shape, kinds[counted])
 
             kept = piece.mask(keep)
             rows, lengths = np.flatnonzero(kept), kept_lengths(features.lengths, kept)
@@ -77,7 +83,7 @@ def gather(
 
 
 def composite(parts: Parts, mix: Mix, count: int, rng: np.random.Generator) -> Iterator[House]:
-    """`count` recordings as long as the real one, each made of many short composite homes."""
+    """`count` recordings as long as that of the parts, each made of many short composite homes."""
     length = home_length(parts.mains)
     homes = CompositeHomes(parts, length, mix)
     for _ in range(count):

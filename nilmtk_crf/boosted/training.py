@@ -16,6 +16,7 @@ from nilmtk_crf.boosted.plan import SCARCE_HOUSES, Plan, houses_wanted, plan_for
 from nilmtk_crf.boosted.sampling import sample_blocks
 from nilmtk_crf.boosted.settling import checks_for
 from nilmtk_crf.boosted.transitions import N_KINDS, transition_scores
+from nilmtk_crf.composite.excerpt import excerpt
 from nilmtk_crf.composite.labels import homes, known, metered, one_standby
 from nilmtk_crf.composite.parts import Parts
 from nilmtk_crf.lattice import forward_backward
@@ -89,7 +90,7 @@ def fit_trees(
     if n_houses is None:
         n_houses = houses_wanted(len(mains), int((watts > off).sum()))
     plan = plan_for(len(mains), mains.period, params, n_houses >= SCARCE_HOUSES and not quick)
-    parts, pools, moves = Parts.of(mains, watts[:, None], [off]), [], []
+    parts, pools, moves = Parts.of(*excerpt(mains, watts[:, None], [off]), [off]), [], []
     for mix in plan.mixes:
         houses = chain([(mains, watts)], composite(parts, mix, n_houses, rng))
         pool, counted = gather(model, houses, plan.pool_rows // (1 + n_houses), rng)

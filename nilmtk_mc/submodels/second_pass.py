@@ -15,6 +15,7 @@ from nilmtk_crf.boosted.features import GROUPS, feature_names
 from nilmtk_crf.boosted.params import BoostedParams
 from nilmtk_crf.boosted.plan import EXACT, plan_for
 from nilmtk_crf.boosted.training import refit_trees
+from nilmtk_crf.composite.excerpt import excerpt
 from nilmtk_crf.composite.homes import CompositeHomes
 from nilmtk_crf.composite.labels import OFF_MARGIN, known, standby
 from nilmtk_crf.composite.parts import Parts
@@ -40,7 +41,8 @@ class Practice:
 
 def practice_homes(mains: Recording, watts: np.ndarray, seed: int) -> tuple[Recording, np.ndarray]:
     n_rows, length = min(MOST_COPIES * len(mains), MOST_ROWS), home_length(mains)
-    parts = Parts.of(mains, watts, [standby(known(own)) + OFF_MARGIN for own in watts.T])
+    offs = [standby(known(own)) + OFF_MARGIN for own in watts.T]
+    parts = Parts.of(*excerpt(mains, watts, offs), offs)
     homes = CompositeHomes(parts, length, replace(MIX, real=min(len(mains) / n_rows, MOST_REAL)))
     return homes.draw(-(-n_rows // length), np.random.default_rng(seed))
 
