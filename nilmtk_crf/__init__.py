@@ -12,3 +12,4 @@ __all__ = [
 ]
 
 host.metrics.register_defaults()
+host.windows.mend()

@@ -10,6 +10,7 @@ import pandas as pd
 from nilmtk import ElecMeter, MeterGroup, TimeFrame
 
 from nilmtk_crf.host import frames
+from nilmtk_crf.host.windows import query_terms
 from nilmtk_crf.support.quiet import quiet
 
 Meter: TypeAlias = ElecMeter | MeterGroup
@@ -22,11 +23,8 @@ def parts(meter: Meter) -> list[ElecMeter]:
 
 def stored_readings(part: ElecMeter, span: TimeFrame) -> pd.DataFrame:
     """All that one meter recorded in a span, in time order."""
-    # NILMTK's `query_terms` names a variable, which pandas fails to find from Python 3.12 on.
-    bounds = {">=": span.start, "<": span.end}
-    terms = [f"index {sign} '{time.isoformat()}'" for sign, time in bounds.items() if time]
     with quiet():
-        return part.store.store.select(part.key, " & ".join(terms) or None).sort_index()
+        return part.store.store.select(part.key, query_terms(span)).sort_index()
 
 
 def period_means(
