@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -30,16 +30,14 @@ log = logging.getLogger(__name__)
 
 NO_WATTS = np.float32(0)
 
-Value = TypeVar("Value")
 
-
-class Fitted(Generic[Value]):
+class Fitted[Value]:
     """An attribute that the fit sets. Reading it is a first use of a chunk-wise model."""
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
 
-    def __get__(self, model: "ArrayDisaggregator | None", owner: type) -> Value:
+    def __get__(self, model: ArrayDisaggregator | None, owner: type) -> Value:
         # Python comes here only while the model has no value of its own.
         if model is None:
             return self  # type: ignore[return-value]

@@ -45,7 +45,7 @@ class Preset(Protocol):
         appliances: Sequence[Hashable],
         params: Mapping[str, Any],
         workers: Workers,
-    ) -> "Preset": ...
+    ) -> Preset: ...
 
     def watts(self, mains: Recording, estimate: str, workers: Workers) -> np.ndarray:
         """float32 (samples, appliances)."""
@@ -59,7 +59,7 @@ class Preset(Protocol):
     def export(self) -> Any: ...
 
     @classmethod
-    def restore(cls, tree: Any, params: Mapping[str, Any]) -> "Preset": ...
+    def restore(cls, tree: Any, params: Mapping[str, Any]) -> Preset: ...
 
 
 PRESETS: dict[str, type[Preset]] = {"boosted": BoostedCRF, "neural": NeuralCRF, "paper": PaperCRF}

@@ -52,7 +52,7 @@ class Recording:
         lasting = rolling_max(power, self.lengths, half, half)
         return rolling_min(lasting, self.lengths, reach, reach) < -EXPORT_WATTS
 
-    def without(self, loads: Sequence[np.ndarray]) -> "Recording":
+    def without(self, loads: Sequence[np.ndarray]) -> Recording:
         """The residual once these watts are taken off mains. Extra signals pass unchanged."""
         if not loads:
             return self
@@ -62,21 +62,19 @@ class Recording:
         np.maximum(signals[:, 0], 0, out=signals[:, 0], where=~self.generating())
         return replace(self, signals=signals)
 
-    def select(self, keep: np.ndarray) -> "Recording":
+    def select(self, keep: np.ndarray) -> Recording:
         """The rows where the mask `keep` is true. Rows left out become gaps."""
         opens_run = _opens_run(self.lengths, keep)
         first_rows = np.flatnonzero(opens_run)
         return self._part(self.signals[keep], first_rows, lengths_of(opens_run[keep]))
 
-    def rows(self, span: slice) -> "Recording":
+    def rows(self, span: slice) -> Recording:
         """A stretch of rows, without copying them."""
         starts = self.starts
         first_rows = np.r_[span.start, starts[(starts > span.start) & (starts < span.stop)]]
         return self._part(self.signals[span], first_rows, np.diff(first_rows, append=span.stop))
 
-    def _part(
-        self, signals: np.ndarray, first_rows: np.ndarray, lengths: np.ndarray
-    ) -> "Recording":
+    def _part(self, signals: np.ndarray, first_rows: np.ndarray, lengths: np.ndarray) -> Recording:
         run = np.searchsorted(self.starts, first_rows, side="right") - 1
         delays = (first_rows - self.starts[run]) * round(self.period * 1e9)
         start_times, buildings = self.start_times[run] + delays, self.buildings[run]

@@ -18,7 +18,7 @@ class States:
     means: np.ndarray  # (states,) mean watts
 
     @classmethod
-    def measure(cls, watts: np.ndarray, bounds: ArrayLike) -> "States":
+    def measure(cls, watts: np.ndarray, bounds: ArrayLike) -> States:
         """The states with these bounds. One that never occurs takes its lower bound as level."""
         bounds = np.asarray(bounds, np.float32)
         labels = np.searchsorted(bounds, watts)

@@ -27,7 +27,7 @@ PREDICTED_AT_ONCE = 16_384  # windows
 
 _turn = threading.Lock()  # so that threads do not each compile the same function
 _threads = ThreadPoolExecutor()  # numpy draws windows more slowly than a GPU trains on them
-_by_shape: dict[keras_models.Shape, "Compiled"] = {}
+_by_shape: dict[keras_models.Shape, Compiled] = {}
 
 
 def in_lockstep(recipe: Recipe, at_once: int, store: Cache | None) -> Recipe:
@@ -49,7 +49,7 @@ class Link(LinkNetwork):
     # The links of one study share these.
     at_once: int
     store: Cache | None
-    waiting: list["Link"]
+    waiting: list[Link]
     lock: Any
 
     training: Training

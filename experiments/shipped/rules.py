@@ -34,7 +34,8 @@ def judged(scores: pd.DataFrame) -> pd.DataFrame:
     parts = []
     for home, own in scores.groupby("home", sort=False):
         rules = fit_rules(scores[scores["home"] != home])
-        factors = list(map(rules.factor, own["appliance"], own["days"], own["case"] == SOLAR))
+        solar = own["case"] == SOLAR
+        factors = list(map(rules.factor, own["appliance"], own["days"], solar, strict=True))
         shown = is_shown(own, rules.least_confidence)
         parts.append(own.assign(**{"shown": shown, "in range": shown & (_ratio(own) <= factors)}))
     return pd.concat(parts)

@@ -41,7 +41,7 @@ class AdaptedCRF(BoostedCRF):
         return {"own": super().export(), "teacher": self.teacher.export(), "taught": self.taught}
 
     @classmethod
-    def around(cls, teacher: BoostedCRF, tree: Any, params: Mapping[str, Any]) -> "AdaptedCRF":
+    def around(cls, teacher: BoostedCRF, tree: Any, params: Mapping[str, Any]) -> AdaptedCRF:
         """The exported model, once its teacher is restored."""
         model = cls(BoostedCRF.restore(tree["own"], params).appliances, teacher, tree["taught"])
         sizes = [[len(states) for states in own.states] for own in (model, teacher)]

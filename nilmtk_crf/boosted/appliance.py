@@ -57,12 +57,12 @@ class ApplianceCRF:
         overdraws = OVERDRAW_SHARE * floors[:, None] > np.maximum(ceiling, 0) + OVERDRAW_WATTS
         return np.column_stack(self.prior[:, None] - np.float32(OVERDRAW_PENALTY) * overdraws)
 
-    def for_averaging(self) -> "ApplianceCRF":
+    def for_averaging(self) -> ApplianceCRF:
         """The same trees, to be read with a second opinion."""
         stiffness = AVERAGED_STIFFNESS * self.stiffness
         return replace(self, stiffness=stiffness, calibration=AVERAGED_CALIBRATION)
 
-    def read(self, features: Features, second: Opinion | None = None) -> "Evidence":
+    def read(self, features: Features, second: Opinion | None = None) -> Evidence:
         columns, scores = self.columns(features), self.base_scores(features.ceiling)
         if self.score_trees:
             add_scores(self.score_trees, self.checks, columns, scores)
@@ -73,16 +73,16 @@ class ApplianceCRF:
         second_watts = second.watts if second else None
         return Evidence(columns, scores, features.lengths, features.step_kinds, second_watts)
 
-    def probabilities(self, evidence: "Evidence") -> np.ndarray:
+    def probabilities(self, evidence: Evidence) -> np.ndarray:
         of_scores, of_transitions = self.calibration
         tempered = replace(evidence, scores=np.float32(of_scores) * evidence.scores)
         return tempered.probabilities(of_transitions * self.transitions)
 
-    def best_states(self, evidence: "Evidence") -> np.ndarray:
+    def best_states(self, evidence: Evidence) -> np.ndarray:
         stiff = self.stiffness * self.transitions
         return viterbi(evidence.scores, stiff, evidence.lengths, evidence.step_kinds)
 
-    def watts(self, evidence: "Evidence", estimate: str) -> np.ndarray:
+    def watts(self, evidence: Evidence, estimate: str) -> np.ndarray:
         if estimate == "mean":
             means = self.states.means
             if evidence.second_watts is not None:
@@ -93,7 +93,7 @@ class ApplianceCRF:
         up_to = np.array([*accumulate(chances.T)])  # cumsum is slow along a short axis
         return self.watts_in((up_to[:-1] < 0.5).sum(axis=0), evidence)
 
-    def watts_in(self, states: np.ndarray, evidence: "Evidence") -> np.ndarray:
+    def watts_in(self, states: np.ndarray, evidence: Evidence) -> np.ndarray:
         """Each sample's watts, given its state."""
         watts, on = self.states.levels[states], np.flatnonzero(states)
         if self.watt_trees:
@@ -111,7 +111,7 @@ class ApplianceCRF:
         return asdict(self)
 
     @classmethod
-    def restore(cls, tree: dict[str, Any], n_extra_signals: int) -> "ApplianceCRF":
+    def restore(cls, tree: dict[str, Any], n_extra_signals: int) -> ApplianceCRF:
         fields = dict(migration.current(tree, n_extra_signals))
         fields["states"] = States(**tree["states"])
         for key in ("score_trees", "watt_trees"):

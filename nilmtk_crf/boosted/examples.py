@@ -33,11 +33,11 @@ class Rows:
     lengths: np.ndarray
 
     @classmethod
-    def join(cls, parts: Sequence["Rows"]) -> "Rows":
+    def join(cls, parts: Sequence[Rows]) -> Rows:
         fields = zip(*(vars(part).values() for part in parts), strict=True)
         return cls(*(np.concatenate(field, axis=-1) for field in fields))
 
-    def sample(self, features: np.ndarray, keep: np.ndarray, weights: np.ndarray) -> "Rows":
+    def sample(self, features: np.ndarray, keep: np.ndarray, weights: np.ndarray) -> Rows:
         rows, lengths = np.flatnonzero(keep), kept_lengths(self.lengths, keep)
         table = np.array([self.table[feature, rows] for feature in features])
         weights, kinds = self.weights[rows] * weights, self.step_kinds[rows]
@@ -100,4 +100,4 @@ def interest(power: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """A first guess at the rows worth learning from: the appliance is on, or mains is moving."""
     on = (labels > 0).astype(np.float32)
     movement = np.minimum(np.abs(np.diff(power, prepend=power[:1])), 500)
-    return on / max(on.mean(), 1e-3) + movement / (movement.mean() + 1e-6) + 0.5
+    return on / np.maximum(on.mean(), 1e-3) + movement / (movement.mean() + 1e-6) + 0.5

@@ -48,7 +48,7 @@ class Forest:
             raise ValueError(f"the model is damaged: a tree reads feature {last} of {n_features}.")
 
     @classmethod
-    def of(cls, booster: Any, n_leaves: int) -> "Forest":
+    def of(cls, booster: Any, n_leaves: int) -> Forest:
         """The trees of a booster that was trained on float32 without missing values."""
         texts = booster.model_to_string().partition("end of trees")[0].split("\nTree=")[1:]
         leaves = np.full((len(texts), n_leaves - 1), -1, np.int32)
@@ -68,7 +68,7 @@ class Forest:
         return cls(leaves, features, below, values, booster.num_model_per_iteration())
 
     @classmethod
-    def join(cls, forests: Sequence["Forest"]) -> "Forest":
+    def join(cls, forests: Sequence[Forest]) -> Forest:
         arrays = zip(
             *((f.leaves, f.features, f.thresholds, f.values) for f in forests), strict=True
         )
@@ -76,7 +76,7 @@ class Forest:
         return cls(leaves, features, thresholds, values, forests[0].n_outputs)
 
     @classmethod
-    def mean(cls, forests: Sequence["Forest"]) -> "Forest":
+    def mean(cls, forests: Sequence[Forest]) -> Forest:
         """The mean of forests of one size. Its early rounds are the early rounds of them all."""
         joined = cls.join(forests)
         in_turn = np.arange(joined.n_rounds).reshape(len(forests), -1).T.ravel()
@@ -87,7 +87,7 @@ class Forest:
         """A round has one tree for each output."""
         return len(self.values) // self.n_outputs
 
-    def rounds(self, which: slice | np.ndarray) -> "Forest":
+    def rounds(self, which: slice | np.ndarray) -> Forest:
         trees = np.arange(len(self.values)).reshape(-1, self.n_outputs)[which].ravel()
         arrays = self.leaves[trees], self.features[trees], self.thresholds[trees]
         return Forest(*arrays, self.values[trees], self.n_outputs)

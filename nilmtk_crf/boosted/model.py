@@ -38,7 +38,7 @@ class BoostedCRF:
         appliances: Sequence[Hashable],
         params: Mapping[str, Any],
         workers: Workers,
-    ) -> "BoostedCRF":
+    ) -> BoostedCRF:
         shared, bounds = workers.share(mains), params["states"] or {}
         settings, seed = BoostedParams.model_validate(params), params["seed"]
         jobs = [
@@ -74,7 +74,7 @@ class BoostedCRF:
         return [appliance.export() for appliance in self.appliances]
 
     @classmethod
-    def restore(cls, tree: Any, params: Mapping[str, Any]) -> "BoostedCRF":
+    def restore(cls, tree: Any, params: Mapping[str, Any]) -> BoostedCRF:
         return cls([ApplianceCRF.restore(own, len(params["extra_signals"])) for own in tree])
 
 

@@ -30,9 +30,9 @@ class BoostedParams(Params):
     n_leaves: Annotated[int, Field(ge=2, le=256)] = 16
     """The most leaves that a tree has."""
     synthetic_homes: NonNegativeInt | None = None
-    """How many recordings of composite homes the trees see besides the real one, each as long as
-    it is. By default from 1 to 20: more where the appliance has few real examples. With 6 or more
-    and three days of data, four small forests are averaged in place of one."""
+    """How many recordings of composite homes the trees see besides the real one, each counting as
+    much as it does. By default from 1 to 20: more where the appliance has few real examples. With
+    6 or more and three days of data, four small forests are averaged in place of one."""
     feature_groups: Annotated[Any, SOME_GROUPS] | None = None
     """The groups of features of mains power that the trees read: a list of any of `"level"`,
     `"pulse"`, `"difference"`, `"range"`, `"ripple"`, `"step"`, `"cycling"` and `"programme"`. By

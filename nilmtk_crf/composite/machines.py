@@ -33,7 +33,7 @@ class Machine:
     size: float  # the watts by which mains knows it; 0 if it never runs
 
     @classmethod
-    def of(cls, home: Recording, watts: np.ndarray, off: float) -> "Machine":
+    def of(cls, home: Recording, watts: np.ndarray, off: float) -> Machine:
         whole = bridged(watts)
         on, share = whole > off, imprint(home, whole)
         peak = np.quantile(whole[on], 0.98) if on.any() else 0.0

@@ -26,7 +26,7 @@ class Parts:
     resolutions: np.ndarray  # (buildings, signals) the steps of a coarse meter, or 0
 
     @classmethod
-    def of(cls, mains: Recording, watts: np.ndarray, offs: Sequence[float]) -> "Parts":
+    def of(cls, mains: Recording, watts: np.ndarray, offs: Sequence[float]) -> Parts:
         """`offs` has the most watts of each appliance's off state."""
         rest, unknown = mains.signals.copy(), np.ones(watts.shape, bool)
         machines: list[list[Machine]] = [[] for _ in offs]

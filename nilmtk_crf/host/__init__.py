@@ -5,5 +5,5 @@ from importlib.util import find_spec
 if find_spec("nilmtk") is None:
     raise ImportError(
         "NILMTK is not installed. Install it from https://github.com/nilmtk/nilmtk, or take the "
-        "build on PyPI with our extra: pip install '.[nilmtk]' in the nilmtk-mc folder."
+        "build on PyPI, as the quick start in nilmtk-mc's README does."
     )

@@ -65,7 +65,8 @@ def _same_home(before: Readings, after: Readings, period: float, overlapping: bo
         return bool(step == 0)
     if overlapping and step <= GAP_PERIODS:
         return False
-    same_plugs = np.array_equal(*(np.isnan(part.values).all(axis=0) for part in (before, after)))
+    earlier, later = (np.isnan(part.values).all(axis=0) for part in (before, after))
+    same_plugs = np.array_equal(earlier, later)
     return bool(same_plugs and step <= longest_dropout(period) + GAP_PERIODS)
 
 

@@ -30,7 +30,7 @@ def open_dataset(path: PathLike) -> Iterator[nilmtk.DataSet]:
             with quiet():
                 store = opened.enter_context(closing(nilmtk.HDFDataStore(str(path))))
                 dataset = nilmtk.DataSet().import_metadata(store)
-        except (tables.HDF5ExtError, AttributeError, LookupError, TypeError, ValueError):
+        except tables.HDF5ExtError, AttributeError, LookupError, TypeError, ValueError:
             raise _not_nilmtk(path) from None
         if "timezone" not in dataset.metadata:
             raise ValueError(f"{path} names no time zone in its metadata")
@@ -45,7 +45,7 @@ def _check_once(path: Path, version: tuple[int, ...]) -> None:
             check_pickles(stream)
         except UnpicklingError as error:
             raise ValueError(f"{path} is not opened, since it could run code: {error}") from None
-        except (OSError, LookupError, OverflowError, RuntimeError, TypeError, ValueError):
+        except OSError, LookupError, OverflowError, RuntimeError, TypeError, ValueError:
             raise _not_nilmtk(path) from None
 
 

@@ -29,7 +29,7 @@ class Readings:
     building: int
     timezone: tzinfo | None
 
-    def rows(self, which: slice | np.ndarray) -> "Readings":
+    def rows(self, which: slice | np.ndarray) -> Readings:
         return replace(self, times=self.times[which], values=self.values[which])
 
 

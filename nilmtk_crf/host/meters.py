@@ -3,7 +3,6 @@
 import math
 from collections.abc import Hashable, Iterable, Sequence
 from functools import reduce
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from nilmtk_crf.host import frames
 from nilmtk_crf.host.windows import query_terms
 from nilmtk_crf.support.quiet import quiet
 
-Meter: TypeAlias = ElecMeter | MeterGroup
+type Meter = ElecMeter | MeterGroup
 
 
 def parts(meter: Meter) -> list[ElecMeter]:

@@ -100,7 +100,7 @@ def _check_pickle(text: bytes) -> None:
 class _Rehearsal(pickle.Unpickler):
     """Goes through a pickle with stand-ins, and so imports and calls nothing."""
 
-    def find_class(self, module: str, name: str) -> "_Name":
+    def find_class(self, module: str, name: str) -> _Name:
         if not PLAIN_NAMES.fullmatch(f"{module}.{name}"):
             raise pickle.UnpicklingError(f"a pickle of {f'{module}.{name}'!r:.80}")
         return _Name(name)

@@ -39,7 +39,7 @@ class Mains:
 def is_source(value: Any) -> bool:
     try:
         return bool(windows_of(value))
-    except (AttributeError, KeyError, TypeError):
+    except AttributeError, KeyError, TypeError:
         return False
 
 

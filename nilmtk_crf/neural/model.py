@@ -32,7 +32,7 @@ class Output(NamedTuple):
 class Start(NamedTuple):
     """A fitted model to begin from."""
 
-    model: "NeuralCRF"
+    model: NeuralCRF
     appliances: list[Hashable]
 
     def others(self, given: Sequence[Hashable]) -> list[Hashable]:
@@ -55,7 +55,7 @@ class NeuralCRF(BoostedCRF):
         params: Mapping[str, Any],
         workers: Workers,
         start: Start | None = None,
-    ) -> "NeuralCRF":
+    ) -> NeuralCRF:
         """With a `start`, its other appliances follow those that are given."""
         require_keras()
         trees = BoostedCRF.fit(mains, watts, appliances, params, workers).appliances
@@ -89,7 +89,7 @@ class NeuralCRF(BoostedCRF):
         best = int(np.bincount([o.network for o in known if o], minlength=1).argmax())
         return self.networks[best], [o.column if o and o.network == best else None for o in known]
 
-    def _keeping(self, start: Start, given: Sequence[Hashable]) -> "NeuralCRF":
+    def _keeping(self, start: Start, given: Sequence[Hashable]) -> NeuralCRF:
         """With the start's appliances that were not given, or that never ran, as they were."""
         chosen = [(self, i) for i in range(len(given))]
         for i, name in enumerate(start.appliances):
@@ -119,7 +119,7 @@ class NeuralCRF(BoostedCRF):
         return {"trees": super().export(), "networks": networks, "outputs": self.outputs}
 
     @classmethod
-    def restore(cls, tree: Any, params: Mapping[str, Any]) -> "NeuralCRF":
+    def restore(cls, tree: Any, params: Mapping[str, Any]) -> NeuralCRF:
         n_signals = 1 + len(params["extra_signals"])
         networks = [Network.restore(own, n_signals) for own in tree["networks"]]
         trees = BoostedCRF.restore(tree["trees"], params).appliances

@@ -49,7 +49,7 @@ class Network:
         return asdict(self)
 
     @classmethod
-    def restore(cls, tree: dict[str, Any], n_signals: int) -> "Network":
+    def restore(cls, tree: dict[str, Any], n_signals: int) -> Network:
         layers = [graph.Layer(**layer) for layer in tree["layers"]]
         network = cls(layers, tree["per_watt"], tree["levels"])
         check_array(network.per_watt, "the signals' scales", (n_signals,), np.float32)

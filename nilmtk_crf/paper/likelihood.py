@@ -36,7 +36,7 @@ class Problem:
     def shape(self) -> tuple[int, int]:
         return self.n_features + self.n_labels, self.n_labels
 
-    def part(self, samples: slice | np.ndarray, lengths: np.ndarray) -> "Problem":
+    def part(self, samples: slice | np.ndarray, lengths: np.ndarray) -> Problem:
         return replace(
             self, features=self.features[samples], labels=self.labels[samples], lengths=lengths
         )
@@ -69,7 +69,7 @@ class Problem:
         return objective, gradient
 
     @cached_property
-    def _chunks(self) -> list["_Chunk"]:
+    def _chunks(self) -> list[_Chunk]:
         size = -(-len(self.labels) // max(1, len(self.labels) // CHUNK_SAMPLES))
         return [_Chunk(self.part(*block)) for block in blocks(self.lengths, size)]
 

@@ -20,7 +20,7 @@ class Switches:
     sizes: np.ndarray  # watts, negative for a fall
 
     @classmethod
-    def of(cls, home: Home, watts: np.ndarray) -> "Switches":
+    def of(cls, home: Home, watts: np.ndarray) -> Switches:
         steps = home.steps_of(watts)[home.ticks]
         large = np.flatnonzero(np.abs(steps) >= LEAST_STEP)
         if len(large):
@@ -31,7 +31,7 @@ class Switches:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, which: slice | np.ndarray) -> "Switches":
+    def __getitem__(self, which: slice | np.ndarray) -> Switches:
         return Switches(self.home, self.rows[which], self.sizes[which])
 
     def likeness(self, lags: np.ndarray) -> np.ndarray:

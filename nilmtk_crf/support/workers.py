@@ -6,14 +6,12 @@ import threading
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
 
 from nilmtk_crf.support.progress import progress_bar
-
-Result = TypeVar("Result")
 
 _job = threading.local()
 
@@ -25,7 +23,7 @@ class Workers:
     n_jobs: int | None = None  # None is what joblib is configured to use, or else all cores
     verbose: bool = False
 
-    def map(
+    def map[Result](
         self, function: Callable[..., Result], jobs: Iterable[tuple], title: str | None = None
     ) -> list[Result]:
         """`function(*job)` for each job, in order. A `title` asks for a progress bar."""
@@ -58,7 +56,7 @@ class Workers:
             return None
         return getattr(get_active_backend()[0], "client", None)
 
-    def _run(self, function: Callable[..., Result], jobs: list[tuple]) -> Iterable[Result]:
+    def _run[Result](self, function: Callable[..., Result], jobs: list[tuple]) -> Iterable[Result]:
         n_jobs = self._cores()
         if not self._dask_client() and (len(jobs) < 2 or n_jobs == 1):
             for job in jobs:
@@ -89,7 +87,7 @@ class _Batch:
             end.wait()
 
 
-def _run_job(batch: _Batch, function: Callable[..., Result], *arguments: Any) -> Result:
+def _run_job[Result](batch: _Batch, function: Callable[..., Result], *arguments: Any) -> Result:
     _job.batch = batch
     batch.ends.append(end := threading.Event())
     try:

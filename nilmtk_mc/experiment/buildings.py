@@ -53,15 +53,15 @@ class Building:
     def __len__(self) -> int:
         return len(self.mains)
 
-    def rows(self, which: np.ndarray | slice) -> "Building":
+    def rows(self, which: np.ndarray | slice) -> Building:
         plugs = self.plugs.iloc[which].dropna(axis=1, how="all")
         return replace(self, mains=self.mains.iloc[which], plugs=plugs)
 
-    def labelled(self) -> "Building":
+    def labelled(self) -> Building:
         """Without the rows at which no plug has a reading."""
         return self.rows(self.plugs.notna().any(axis=1).to_numpy())
 
-    def summed(self) -> "Building":
+    def summed(self) -> Building:
         """With the sum of the plugs as mains, on the rows at which all of them have a reading."""
         whole = self.rows(self.plugs.notna().all(axis=1).to_numpy())
         total = whole.plugs.sum(axis=1).to_frame().set_axis(self.mains.columns[:1], axis=1)

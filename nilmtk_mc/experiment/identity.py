@@ -37,7 +37,7 @@ def of_method(method: Method) -> list[Any] | None:
     try:
         state = joblib.hash(method.model) if method.params is None else None
         return [_plain(type(method.model)), _plain(method.settings()), state]
-    except (_Unknown, pickle.PicklingError, TypeError, AttributeError):
+    except _Unknown, pickle.PicklingError, TypeError, AttributeError:
         return None
 
 

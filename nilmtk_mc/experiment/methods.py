@@ -55,7 +55,7 @@ class Method:
         if self.params is not None:
             try:
                 return type(self.model)({**self.params, "seed": seed})
-            except (ValueError, TypeError):
+            except ValueError, TypeError:
                 if "seed" in self.params:
                     raise
                 return type(self.model)(dict(self.params))  # it refuses parameters it does not know

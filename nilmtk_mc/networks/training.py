@@ -26,7 +26,7 @@ class Scaling:
     watts: float  # the appliance's watts for an output of 1
 
     @classmethod
-    def of(cls, mains: Recording, watts: np.ndarray) -> "Scaling":
+    def of(cls, mains: Recording, watts: np.ndarray) -> Scaling:
         spreads = mains.signals.std(axis=0, dtype=np.float64)
         return cls(
             mains.signals.mean(axis=0, dtype=np.float64).astype(np.float32),

@@ -26,7 +26,7 @@ class Span(NamedTuple):
     start: pd.Timestamp
     end: pd.Timestamp
 
-    def surroundings(self, period: int) -> "Span":
+    def surroundings(self, period: int) -> Span:
         """What the view shows when it jumps here."""
         beside = max((self.end - self.start) / 2, pd.Timedelta(SAMPLES_BESIDE_SPAN * period, "s"))
         return Span(self.start - beside, self.end + beside)

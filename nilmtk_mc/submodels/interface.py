@@ -16,7 +16,7 @@ class Recipe:
     """How to make one appliance's sub-models."""
 
     name: str
-    adapter: type["SubModel"]
+    adapter: type[SubModel]
     make: Any  # the Disaggregator class or factory that the adapter wraps
     params: Mapping[str, Any]
     extra_signals: tuple[str, ...]
@@ -31,7 +31,7 @@ class Recipe:
     def title(self) -> str:
         return f"{self.name} {self.params.get('preset', '')}".strip()
 
-    def build(self, appliance: Hashable, seed: int) -> "SubModel":
+    def build(self, appliance: Hashable, seed: int) -> SubModel:
         return self.adapter(self, appliance, seed)
 
 
@@ -115,7 +115,7 @@ class SubModel:
         return False
 
     def rehearse(
-        self, lone: Sequence["SubModel"], mains: Recording, watts: np.ndarray, workers: Workers
+        self, lone: Sequence[SubModel], mains: Recording, watts: np.ndarray, workers: Workers
     ) -> Any:
         """What the second passes of all appliances are trained on."""
         raise NotImplementedError
@@ -124,6 +124,6 @@ class SubModel:
         raise NotImplementedError
 
     def consult(
-        self, lone: Sequence["SubModel"], mains: Recording, workers: Workers
+        self, lone: Sequence[SubModel], mains: Recording, workers: Workers
     ) -> list[Estimate]:
         raise NotImplementedError

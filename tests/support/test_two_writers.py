@@ -60,7 +60,7 @@ def test_of_many_racing_runs_exactly_one_writes(tmp_path):
             with reserving():
                 check_output(out, overwrite=False)
                 write(out, text)
-        except (BlockingIOError, FileExistsError):
+        except BlockingIOError, FileExistsError:
             return None
         return text
 

@@ -27,7 +27,7 @@ def only_counts_up(values: np.ndarray) -> bool:
     changes = np.diff(values)
     rises, falls = (changes > 0).sum(), (changes < 0).sum()
     creeps = not falls and rises > 2 and np.ptp(values) < values[0] / 10
-    return creeps or rises >= 20 + 9 * falls
+    return bool(creeps or rises >= 20 + 9 * falls)
 
 
 def is_net(totals: np.ndarray) -> bool:

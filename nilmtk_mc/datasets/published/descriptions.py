@@ -22,7 +22,7 @@ class Descriptions:
         self.devices = self._load("meter_devices")
 
     @classmethod
-    def from_nilmtk(cls, name: str) -> "Descriptions":
+    def from_nilmtk(cls, name: str) -> Descriptions:
         return cls(Path(nilmtk.__file__).parent / "dataset_converters" / name / "metadata")
 
     def building(self, number: int) -> Metadata:
