@@ -12,4 +12,4 @@ __all__ = [
 ]
 
 host.metrics.register_defaults()
-host.windows.mend()
+host.repairs.apply()

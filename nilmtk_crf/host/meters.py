@@ -9,7 +9,7 @@ import pandas as pd
 from nilmtk import ElecMeter, MeterGroup, TimeFrame
 
 from nilmtk_crf.host import frames
-from nilmtk_crf.host.windows import query_terms
+from nilmtk_crf.host.repairs import query_terms
 from nilmtk_crf.support.quiet import quiet
 
 type Meter = ElecMeter | MeterGroup

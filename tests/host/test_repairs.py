@@ -35,3 +35,14 @@ def test_the_terms_select_exactly_the_spans_rows(dataset, first, last, include_e
     span.include_end = include_end
     found = dataset.store.store.select("/building1/elec/meter1", span.query_terms())
     assert found.index.equals(TIMES[first : last and last + include_end])
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [np.s_[:], np.s_[::2], np.s_["2024-10-27":], np.s_[:"2024-10-27"], np.s_[TIMES[3] : TIMES[9]]],
+)
+def test_a_slice_of_a_frame_with_nilmtks_columns_selects_rows(rows):
+    labels = pd.MultiIndex.from_tuples([("power", "active"), ("current", ""), ("voltage", "")])
+    frame = HOUSE.set_axis(labels, axis=1)
+    pd.testing.assert_frame_equal(frame[rows], frame.loc[rows])
+    assert ("current", "") in labels
