@@ -96,8 +96,10 @@ def test_a_killed_or_failing_search_resumes_to_the_same_model(tmp_path):
 
         assert os.waitpid(start(search_on_a_full_disk), 0)[1] != 0
         assert not list(folder.iterdir())
+        seconds = 1
         while len(list(folder.glob("*.zip"))) < 4:
-            kill_during(search, 1)
+            kill_during(search, seconds)
+            seconds *= 1.1  # on a slow machine, no link is trained within a second
         kept = {path: path.stat().st_mtime_ns for path in folder.glob("*.zip")}
         assert same(search(), fitted(MCNILM({}), names=LOADS))
         assert kept == {path: path.stat().st_mtime_ns for path in kept}
