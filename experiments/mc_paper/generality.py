@@ -48,7 +48,7 @@ def by_default(sub_model: str, params: dict[str, Any]) -> dict[str, dict[str, An
     """A lone network gets the epochs of a parent and its child together."""
     if sub_model not in NETWORKS:
         return {"alone": {"max_length": 1}, "chained": {}}
-    own = {key: value for key, value in params.items() if key not in ("warm_start", "lockstep")}
+    own = {key: value for key, value in params.items() if key != "warm_start"}
     n_epochs = NETWORKS[sub_model](own).params["n_epochs"]
     longer = own | {"n_epochs": n_epochs + math.ceil(n_epochs * WARM_SHARE)}
     return {

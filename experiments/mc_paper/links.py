@@ -26,7 +26,6 @@ class Links:
     """A `Pool` whose lone networks get a chained one's second training, if there is one.
 
     `params` apply to networks only, which train from scratch unless they say `warm_start`.
-    With `lockstep`, that many are trained at once on a GPU.
     """
 
     second_passes = ()  # the paper has none
@@ -42,14 +41,9 @@ class Links:
     ) -> None:
         own = {"warm_start": False} | params if sub_model in NETWORKS else {}
         own |= {"blend": False} if sub_model == "crf" else {}
-        at_once = own.pop("lockstep", None)
         recipe = Selection({"sub_model": sub_model, "sub_model_params": own}).recipe(None)
         cache = Cache(folder) if folder else None
-        if at_once:
-            from experiments.mc_paper.lockstep import in_lockstep  # only this needs JAX
-
-            recipe, cache = in_lockstep(recipe, at_once, cache), None
-        elif cache and sub_model in NETWORKS:
+        if cache and sub_model in NETWORKS:
             recipe = replace(recipe, adapter=_remembering(cache))
         self.models: dict[Node, SubModel] = {}
         self._size, self._warm = len(names), bool(own.get("warm_start"))

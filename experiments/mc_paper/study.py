@@ -53,5 +53,5 @@ class Study:
 
 
 def for_each(studies: list[Study], measure: Callable[[Study], Any]) -> list[Any]:
-    """The seeds run side by side, so that one can use a GPU while another prepares its data."""
+    """The seeds run side by side."""
     return Workers().map(measure, [(study,) for study in studies])

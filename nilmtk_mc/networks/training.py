@@ -110,62 +110,6 @@ class Labelled(Examples):
         return total
 
 
-class Training:
-    """What one network learns from, at which rates, and the weights to keep so far."""
-
-    def __init__(
-        self,
-        lay_out: Callable[[Recording], Layout],
-        mains: Recording,
-        watts: np.ndarray,
-        params: Mapping[str, Any],
-        seed: int,
-        parent: Trained | None,
-    ) -> None:
-        mains, watts = around_labels(mains, watts)
-        self._scaling = scaling = parent.scaling if parent else Scaling.of(mains, watts)
-        held_out = validation_rows(watts)
-        kept = ~held_out if not held_out.all() else held_out
-
-        def examples(rows: np.ndarray, most: int | None) -> Labelled:
-            part = mains.select(rows)
-            return Labelled(part, watts[rows], lay_out(part), scaling, params["batch_size"], most)
-
-        most = params["windows_per_epoch"]
-        self._fitting = examples(kept, most)
-        self._checking = examples(held_out, most and -(-most // (VALIDATION_PARTS - 1)))
-        self._rng, self._patience = np.random.default_rng(seed), params["patience"]
-        n_epochs = int(np.ceil(params["n_epochs"] * (WARM_SHARE if parent else 1)))
-        first_rate = params["learning_rate"] * (WARM_RATE if parent else 1)
-        self.rates = [
-            first_rate * min(1, 3 * left / (n_epochs + 2)) for left in range(n_epochs, 0, -1)
-        ]
-        self._epoch, self._best_error = 0, np.inf
-        self._kept = Trained([], scaling, 0)
-
-    def epoch(self) -> Iterator[tuple[np.ndarray, ...]]:
-        return self._fitting.epoch(self._rng)
-
-    def goes_on(self, model: Any, loss: Any) -> bool:
-        """Judge the model after an epoch. The last epoch that was not worse is kept."""
-        self._epoch += 1
-        weights = keras_models.get_weights(model)
-        if not all(np.isfinite(weight).all() for weight in weights):
-            return False  # it would predict zeros from now on, which can pass for a fair score
-        error = self._checking.error(model, loss)
-        if error <= self._best_error * (1 + VALIDATION_NOISE):
-            self._kept = Trained(weights, self._scaling, self._epoch)
-            self._best_error = min(error, self._best_error)
-        return self._epoch - self._kept.epochs < self._patience
-
-    def result(self) -> Trained:
-        if not self._kept.weights:
-            raise ValueError(
-                "A network's weights overflowed in its first epoch. Lower 'learning_rate'."
-            )
-        return self._kept
-
-
 def train(
     shape: keras_models.Shape,
     lay_out: Callable[[Recording], Layout],
@@ -175,19 +119,48 @@ def train(
     seed: int,
     parent: Trained | None,
 ) -> Trained:
-    """Adam with a falling rate and early stopping."""
-    training = Training(lay_out, mains, watts, params, seed, parent)
+    """Adam with a falling rate and early stopping. The last epoch that was not worse is kept."""
+    mains, watts = around_labels(mains, watts)
+    scaling = parent.scaling if parent else Scaling.of(mains, watts)
+    held_out = validation_rows(watts)
+    kept = ~held_out if not held_out.all() else held_out
+
+    def examples(rows: np.ndarray, most: int | None) -> Labelled:
+        part = mains.select(rows)
+        return Labelled(part, watts[rows], lay_out(part), scaling, params["batch_size"], most)
+
+    most = params["windows_per_epoch"]
+    fitting = examples(kept, most)
+    checking = examples(held_out, most and -(-most // (VALIDATION_PARTS - 1)))
+    n_epochs = int(np.ceil(params["n_epochs"] * (WARM_SHARE if parent else 1)))
+    first_rate = params["learning_rate"] * (WARM_RATE if parent else 1)
+    rng = np.random.default_rng(seed)
+
     with keras_models.borrow(shape) as model:
         keras_models.reset(model, shape, seed)
         if parent:
             model.set_weights(parent.weights)
-        for rate in training.rates:
-            model.optimizer.learning_rate.assign(rate)
-            for batch in training.epoch():
+        best_error, best_epoch, best_weights = np.inf, 0, []
+        for epoch in range(1, n_epochs + 1):
+            model.optimizer.learning_rate.assign(
+                first_rate * min(1, 3 * (n_epochs - epoch + 1) / (n_epochs + 2))
+            )
+            for batch in fitting.epoch(rng):
                 model.train_on_batch(*batch)
-            if not training.goes_on(model, shape.loss):
+            weights = keras_models.get_weights(model)
+            if not all(np.isfinite(weight).all() for weight in weights):
+                break  # it would predict zeros from now on, which can pass for a fair score
+            error = checking.error(model, shape.loss)
+            if error <= best_error * (1 + VALIDATION_NOISE):
+                best_epoch, best_weights = epoch, weights
+                best_error = min(error, best_error)
+            elif epoch - best_epoch >= params["patience"]:
                 break
-    return training.result()
+    if not best_weights:
+        raise ValueError(
+            "A network's weights overflowed in its first epoch. Lower 'learning_rate'."
+        )
+    return Trained(best_weights, scaling, best_epoch)
 
 
 def validation_rows(watts: np.ndarray) -> np.ndarray:
