@@ -2,6 +2,7 @@
 
 from nilmtk_crf import host  # first, since it says what to do when NILMTK is missing
 from nilmtk_crf.disaggregator import LinearChainCRFDisaggregator
+from nilmtk_crf.host import repairs
 from nilmtk_crf.host.metrics import register_f1, register_state_accuracy, total_accuracy
 
 __all__ = [
@@ -12,4 +13,4 @@ __all__ = [
 ]
 
 host.metrics.register_defaults()
-host.repairs.apply()
+repairs.apply()

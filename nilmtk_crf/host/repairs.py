@@ -11,7 +11,7 @@ _pandas_contains = pd.MultiIndex.__contains__
 def query_terms(span: TimeFrame, variable_name: str = "timeframe") -> list[str] | None:
     """The conditions on an HDF5 table's rows that select a span, with its times written out.
 
-    NILMTK's own name a variable, which pandas looks for in the wrong stack frame.
+    NILMTK's own terms name a variable, which pandas looks for in the wrong stack frame.
     """
     if span.empty:
         raise ValueError("TimeFrame is empty.")
