@@ -6,11 +6,13 @@ from collections.abc import Mapping
 import pandas as pd
 from nilmtk.api import API
 
+from nilmtk_crf.support.quiet import keeping_warning_filters
 from nilmtk_mc.datasets.names import label
 
 TRUTH = "Measured"
 
 
+@keeping_warning_filters
 def tidy_results(api: API) -> pd.DataFrame:
     """One row for each score: dataset, building, method, appliance, metric and value.
 

@@ -14,6 +14,7 @@ from contextlib import (
     redirect_stderr,
     redirect_stdout,
 )
+from typing import cast
 
 import numpy as np
 
@@ -21,12 +22,26 @@ from nilmtk_crf.support.shared_context import SharedContext
 
 
 @contextmanager
+def _own_filters() -> Iterator[None]:
+    with warnings.catch_warnings():
+        filters = cast(list, warnings.filters)
+        before = filters.copy()
+        try:
+            yield
+        finally:
+            # Another thread's catch_warnings may have saved this list, and will put it back.
+            filters[:] = before
+
+
+# pandas changes the warning filters for a moment in many calls. When threads overlap there, one
+# restores the other's change for good. So work that may overlap is wrapped in this.
+keeping_warning_filters = SharedContext(_own_filters)
+
+
+@contextmanager
 def _mute() -> Iterator[None]:
-    with (
-        warnings.catch_warnings(action="ignore"),
-        redirect_stdout(io.StringIO()),
-        redirect_stderr(io.StringIO()),
-    ):
+    with _own_filters(), redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+        warnings.simplefilter("ignore")
         disabled = logging.root.manager.disable
         logging.disable(max(disabled, logging.WARNING))
         try:

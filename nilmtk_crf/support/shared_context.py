@@ -2,10 +2,10 @@
 
 import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ContextDecorator, ExitStack
 
 
-class SharedContext:
+class SharedContext(ContextDecorator):
     """The first user in enters the context, and the last one out leaves it.
 
     If each thread entered its own, a late one would save the changed state, and restore that.

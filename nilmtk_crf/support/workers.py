@@ -3,7 +3,6 @@
 import hashlib
 import sys
 import threading
-import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +11,7 @@ from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
 
 from nilmtk_crf.support.progress import progress_bar
+from nilmtk_crf.support.quiet import keeping_warning_filters, quiet
 
 _job = threading.local()
 
@@ -29,7 +29,7 @@ class Workers:
         """`function(*job)` for each job, in order. A `title` asks for a progress bar."""
         jobs = list(jobs)
         shown = bool(self.verbose and title and len(jobs) > 1) and not _in_job()
-        with progress_bar(shown, total=len(jobs), desc=title) as bar:
+        with keeping_warning_filters, progress_bar(shown, total=len(jobs), desc=title) as bar:
             results = []
             for result in self._run(function, jobs):
                 results.append(result)
@@ -42,7 +42,7 @@ class Workers:
         if not client:
             return data
         # Scattered data dies with its worker, since Dask drops spare copies. A task can be rerun.
-        with warnings.catch_warnings(action="ignore"):  # that the task is large
+        with quiet():  # Dask warns that the task is large
             return client.submit(lambda: data, pure=False)
 
     def _cores(self) -> int:

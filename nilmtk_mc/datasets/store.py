@@ -12,6 +12,7 @@ import tables
 
 from nilmtk_crf.host.frames import ACTIVE
 from nilmtk_crf.support.files import PathLike, whole_file
+from nilmtk_crf.support.quiet import keeping_warning_filters
 
 Measurement = tuple[str, str]  # NILMTK's column label, such as ("power", "active")
 Metadata = dict[str, Any]
@@ -110,7 +111,7 @@ class Store:
 @contextmanager
 def new_store(path: PathLike, timezone: str) -> Iterator[Store]:
     """A store that appears at `path` once the block has succeeded."""
-    with whole_file(path) as scratch, warnings.catch_warnings():
+    with whole_file(path) as scratch, keeping_warning_filters:
         # NILMTK's format keeps its metadata pickled; there is nothing a user could do about it.
         warnings.filterwarnings("ignore", ".*pickle", module="tables")
         try:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from nilmtk_crf.support.files import PathLike
+from nilmtk_crf.support.quiet import keeping_warning_filters
 from nilmtk_mc import plots
 from nilmtk_mc.experiment import checks, fitting, jobs, schema
 from nilmtk_mc.experiment.buildings import Data, Window
@@ -152,6 +153,7 @@ def prepared(experiment: Any) -> dict[str, Any]:
     return checked | {"methods": methods, "is_study": is_study}
 
 
+@keeping_warning_filters
 def run_experiment(
     experiment: Mapping[str, Any], *, cache_dir: PathLike | None = None, n_jobs: int | None = None
 ) -> Run:
