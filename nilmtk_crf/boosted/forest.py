@@ -143,10 +143,12 @@ def _add(
             value_of[:count] = values[tree, 0]
             for split in range(features.shape[1]):
                 old, new = split_values[tree, split], values[tree, split + 1]
+                # Flip bits: an `if` would become a masked store, which many AMD cores do slowly.
+                change = np.int32(old ^ new)
                 feature, threshold = features[tree, split], thresholds[tree, split]
                 for i in range(count):  # unsigned indices need no check, so the loop vectorises
                     above = table[feature, np.uint64(start + i)] > threshold
-                    value_of[i] = new if above & (value_of[i] == old) else value_of[i]
+                    value_of[i] ^= change if above & (value_of[i] == old) else np.int32(0)
             output = tree % len(out)
             for i in range(count):
                 out[output, np.uint64(first + start + i)] += as_floats[i]
