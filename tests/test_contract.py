@@ -33,7 +33,7 @@ NAMES = ["cooler", "heater"]
 APPARENT = ("power", "apparent")
 
 
-@pytest.fixture(params=MODELS)
+@pytest.fixture(params=MODELS, scope="module")  # a kind's tests run together, and compile once
 def kind(request):
     if is_network(request.param) and not find_spec("keras"):
         pytest.skip("needs the extra 'networks'")
