@@ -63,6 +63,11 @@ class TrainingSet:
 
     def to_arrays(self) -> tuple[Recording, np.ndarray]:
         """The mains, and the appliances' mended watts: (samples, appliances), NaN if unknown."""
+        mains, watts = self._as_read()
+        _warn_of_twins(self.appliances, watts)
+        return mains, mend_plugs(mains, watts, self.appliances)
+
+    def _as_read(self) -> tuple[Recording, np.ndarray]:
         parts = self._chunks.joined(self._period)
         n_appliances = len(self.appliances)
         self._check_labels(parts)
@@ -80,9 +85,7 @@ class TrainingSet:
                 frames.check_period(steps, self._period, found_in, "the mains have")
         n_signals = parts[0].values.shape[1] - n_appliances
         parts = [frames.bridge(part, n_signals, self._period) for part in parts]
-        mains, watts = frames.to_recording(parts, n_signals, self._period)
-        _warn_of_twins(self.appliances, watts)
-        return mains, mend_plugs(mains, watts, self.appliances)
+        return frames.to_recording(parts, n_signals, self._period)
 
     def _check_labels(self, parts: list[Readings]) -> None:
         learnable = np.zeros(len(self.appliances), bool)

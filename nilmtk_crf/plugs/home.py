@@ -9,6 +9,7 @@ from nilmtk_crf.recording import Recording
 
 STEP_SECONDS = 60  # steps are taken between means this long, since meters disagree over seconds
 FAR_APART = 10**9  # samples
+ROWS_AT_ONCE = 2**17  # or years of readings would need gigabytes of scratch space
 
 
 class Home:
@@ -20,8 +21,6 @@ class Home:
         self.mains, self.slots, self.period = mains, slots, period
         self.plugs = np.where(np.isfinite(plugs), plugs, np.nan)  # (rows, appliances), as given
         self.width = self.samples(STEP_SECONDS)
-        self._window = np.searchsorted(slots, slots - self.width + 1)
-        self._window_before = np.searchsorted(slots, slots - 2 * self.width + 1)
 
     def samples(self, seconds: float) -> int:
         return max(1, round(seconds / self.period))
@@ -31,23 +30,31 @@ class Home:
         rows = np.minimum(np.searchsorted(self.slots, slots), len(self.slots) - 1)
         return np.where(self.slots[rows] == slots, values[rows], np.nan)
 
-    def steps_of(self, watts: np.ndarray) -> np.ndarray:
-        """The mean of the window that ends at each row, less that of the window before."""
+    def steps_of(self, watts: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The mean of the window that ends at each of `rows`, less that of the window before."""
         known = np.isfinite(watts)
-        if self.width == 1:
-            follows = self._window_before < self._window
-            return np.where(follows, np.diff(watts, prepend=np.float32(np.nan)), np.nan)
-        sums = np.r_[0, np.cumsum(np.where(known, watts, 0), dtype=np.float64)]
-        counts = np.r_[0, np.cumsum(known)]
-        first, middle = self._window_before, self._window
-        with np.errstate(invalid="ignore"):
-            now = (sums[1:] - sums[middle]) / (counts[1:] - counts[middle])
-            before = (sums[middle] - sums[first]) / (counts[middle] - counts[first])
-        return (now - before).astype(np.float32)
+        sums, counts = np.zeros(len(watts) + 1), np.zeros(len(watts) + 1, np.int32)
+        np.copyto(sums[1:], watts, where=known)
+        np.cumsum(sums, out=sums)
+        np.cumsum(known, dtype=np.int32, out=counts[1:])
+
+        def steps_at(ends: np.ndarray) -> np.ndarray:
+            first, middle = (
+                np.searchsorted(self.slots, self.slots[ends] - n * self.width + 1) for n in (2, 1)
+            )
+            if self.width == 1:
+                return np.where(first < middle, watts[ends] - watts[first], np.nan)
+            with np.errstate(invalid="ignore"):
+                now = (sums[ends + 1] - sums[middle]) / (counts[ends + 1] - counts[middle])
+                before = (sums[middle] - sums[first]) / (counts[middle] - counts[first])
+            return (now - before).astype(np.float32)
+
+        pieces = np.array_split(rows, len(rows) // ROWS_AT_ONCE + 1)
+        return np.concatenate([steps_at(piece) for piece in pieces])
 
     @cached_property
     def steps(self) -> np.ndarray:
-        return self.steps_of(self.mains)
+        return self.steps_of(self.mains, np.arange(len(self.mains)))
 
     @cached_property
     def ticks(self) -> np.ndarray:
@@ -85,7 +92,7 @@ def homes_of(mains: Recording, watts: np.ndarray) -> Iterator[tuple[int, np.ndar
         apart = np.rint(np.diff(mains.start_times[runs]) / (mains.period * 1e9)).astype(np.int64)
         gaps = apart - lengths[:-1]
         gaps[gaps < 0] = FAR_APART  # the clock went back, so these runs cannot be related
-        counted = np.arange(lengths.sum())
-        rows = counted + np.repeat(first_rows[runs] - (np.cumsum(lengths) - lengths), lengths)
-        slots = counted + np.repeat(np.r_[0, np.cumsum(gaps)], lengths)
+        slots = np.arange(lengths.sum())
+        rows = slots + np.repeat(first_rows[runs] - (np.cumsum(lengths) - lengths), lengths)
+        slots += np.repeat(np.r_[0, np.cumsum(gaps)], lengths)
         yield int(building), rows, Home(mains.mains[rows], watts[rows], slots, mains.period)

@@ -36,7 +36,7 @@ def _means_off(home: Home, watts: np.ndarray, is_value: np.ndarray) -> bool:
         flickers = np.count_nonzero(is_value[1:] != is_value[:-1]) > is_value.sum() / 10
         return bool(flickers or watts[is_value][0] != -1)
     # Mains shows a switch to or from rest, but not a run that a mark cuts into.
-    touches = np.abs(home.steps_of(is_value.astype(np.float32))[switches.rows]) >= 0.5
+    touches = np.abs(home.steps_of(is_value.astype(np.float32), switches.rows)) >= 0.5
     likeness = switches.likeness_on_time()
     own, n_own = mean_of(likeness[touches]), np.count_nonzero(touches)
     others = mean_of(likeness[~touches]) if len(switches) - n_own >= LEAST_SWITCHES else 0

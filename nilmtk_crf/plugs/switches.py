@@ -21,7 +21,7 @@ class Switches:
 
     @classmethod
     def of(cls, home: Home, watts: np.ndarray) -> Switches:
-        steps = home.steps_of(watts)[home.ticks]
+        steps = home.steps_of(watts, home.ticks)
         large = np.flatnonzero(np.abs(steps) >= LEAST_STEP)
         if len(large):
             sizes = np.abs(steps[large])
