@@ -63,7 +63,7 @@ class TrainingSet:
 
     def to_arrays(self) -> tuple[Recording, np.ndarray]:
         """The mains, and the appliances' mended watts: (samples, appliances), NaN if unknown."""
-        mains, watts = self._as_read()
+        mains, watts = self._as_read()  # its copies of the rows are freed before mending
         _warn_of_twins(self.appliances, watts)
         return mains, mend_plugs(mains, watts, self.appliances)
 

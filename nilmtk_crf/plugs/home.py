@@ -32,6 +32,9 @@ class Home:
 
     def steps_of(self, watts: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """The mean of the window that ends at each of `rows`, less that of the window before."""
+        if self.width == 1:
+            follows = self.slots[rows] - self.slots[rows - 1] == 1
+            return np.where(follows, watts[rows] - watts[rows - 1], np.nan)
         known = np.isfinite(watts)
         sums, counts = np.zeros(len(watts) + 1), np.zeros(len(watts) + 1, np.int32)
         np.copyto(sums[1:], watts, where=known)
@@ -42,8 +45,6 @@ class Home:
             first, middle = (
                 np.searchsorted(self.slots, self.slots[ends] - n * self.width + 1) for n in (2, 1)
             )
-            if self.width == 1:
-                return np.where(first < middle, watts[ends] - watts[first], np.nan)
             with np.errstate(invalid="ignore"):
                 now = (sums[ends + 1] - sums[middle]) / (counts[ends + 1] - counts[middle])
                 before = (sums[middle] - sums[first]) / (counts[middle] - counts[first])
